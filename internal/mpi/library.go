@@ -3,8 +3,6 @@ package mpi
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -126,7 +124,7 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 	} else if initialized {
 		return nil, errors.New("this program has started MPI by itself: join it with collective.Attach")
 	}
-	if err := initialize(abis[lib.Family].threads[threads]); err != nil {
+	if err := initialize(abis[lib.Family].threads[safeLevel(lib, threads)]); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", lib.Version, err)
 	}
 	root, err := join(o, lib)
@@ -142,64 +140,6 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 func mismatch(launch Launch, lib Library, size int, advice string) error {
 	return fmt.Errorf("launcher and library do not match: %s started %d ranks, but %s (%s) sees a job of %d; %s",
 		launch.Launcher, launch.Size, lib.Version, lib.Path, size, advice)
-}
-
-// Attach returns a private communicator of all ranks of the MPI that the program has started by itself.
-func Attach() (*Comm, error) {
-	serial.Lock()
-	defer serial.Unlock()
-	o, ok := resident()
-	if !ok {
-		return nil, errors.New("this process has no MPI library: start MPI first, or use collective.Run")
-	}
-	lib, err := o.describe("this program's MPI library")
-	if err != nil {
-		return nil, err
-	}
-	switch initialized, finalized, err := o.bind(lib); {
-	case err != nil:
-		return nil, err
-	case finalized:
-		return nil, errors.New("MPI has been finalised")
-	case !initialized:
-		return nil, errors.New("MPI has not been started: call MPI_Init first, or use collective.Run")
-	}
-	root, err := join(o, lib)
-	if launch, _ := Launched(); err == nil && launch.Size > 1 && root.size == 1 {
-		return nil, mismatch(launch, lib, root.size, "use the launcher of the library that the program links")
-	}
-	return root, err
-}
-
-func join(o object, lib Library) (*Comm, error) {
-	level, maxTag, host, err := facts()
-	if err != nil {
-		return nil, err
-	}
-	levels := abis[lib.Family].threads
-	lib.Threads, lib.MaxTag, lib.Host = Threads(max(0, slices.Index(levels[:], level))), maxTag, host
-	bound = o
-	current.Store(&lib)
-	return rootComm()
-}
-
-// Finalize ends MPI in this process.
-func Finalize() error {
-	serial.Lock()
-	defer serial.Unlock()
-	if current.Load().Family == OpenMPI {
-		return finalize(0)
-	}
-	return finalize(bound.symbol("PMPI_Finalize"))
-}
-
-// Abort ends every rank of the job with the given exit status. It takes no
-// lock, since the goroutine that holds it may be what is stuck.
-func Abort(status int) {
-	if current.Load() != nil {
-		abort(status)
-	}
-	os.Exit(status)
 }
 
 var errNoCgo = errors.New("this program was built without cgo, which MPI needs: build it on Linux or macOS with CGO_ENABLED=1")

@@ -1,0 +1,65 @@
+package mpi
+
+import (
+	"errors"
+	"os"
+	"slices"
+)
+
+// Attach returns a private communicator of all ranks of the MPI that the program has started by itself.
+func Attach() (*Comm, error) {
+	serial.Lock()
+	defer serial.Unlock()
+	o, ok := resident()
+	if !ok {
+		return nil, errors.New("this process has no MPI library: start MPI first, or use collective.Run")
+	}
+	lib, err := o.describe("this program's MPI library")
+	if err != nil {
+		return nil, err
+	}
+	switch initialized, finalized, err := o.bind(lib); {
+	case err != nil:
+		return nil, err
+	case finalized:
+		return nil, errors.New("MPI has been finalised")
+	case !initialized:
+		return nil, errors.New("MPI has not been started: call MPI_Init first, or use collective.Run")
+	}
+	root, err := join(o, lib)
+	if launch, _ := Launched(); err == nil && launch.Size > 1 && root.size == 1 {
+		return nil, mismatch(launch, lib, root.size, "use the launcher of the library that the program links")
+	}
+	return root, err
+}
+
+func join(o object, lib Library) (*Comm, error) {
+	level, maxTag, host, err := facts()
+	if err != nil {
+		return nil, err
+	}
+	levels := abis[lib.Family].threads
+	lib.Threads, lib.MaxTag, lib.Host = Threads(max(0, slices.Index(levels[:], level))), maxTag, host
+	bound = o
+	current.Store(&lib)
+	return rootComm()
+}
+
+// Finalize ends MPI in this process.
+func Finalize() error {
+	serial.Lock()
+	defer serial.Unlock()
+	if current.Load().Family == OpenMPI {
+		return finalize(0)
+	}
+	return finalize(bound.symbol("PMPI_Finalize"))
+}
+
+// Abort ends every rank of the job with the given exit status. It takes no
+// lock, since the goroutine that holds it may be what is stuck.
+func Abort(status int) {
+	if current.Load() != nil {
+		abort(status)
+	}
+	os.Exit(status)
+}
