@@ -62,54 +62,68 @@ func TestTimeoutNamesCollectiveStepAndPeer(t *testing.T) {
 
 func TestContextEndsACall(t *testing.T) { everywhere(t, cancelled, 2, "plain", "p2p") }
 
-func TestDeadlockSaysWhoWaitsForWhom(t *testing.T) {
-	idle := make(chan struct{})
-	defer close(idle)
+func TestStandstillSaysWhoWaitsForWhom(t *testing.T) {
 	for name, d := range map[string]struct {
-		f    body
-		want []string
+		f     body
+		cause error // only a deadlock that is certain needs no time-out
+		want  []string
 	}{
 		"all receive first": {
 			func(c *collective.Comm) error { return collective.Recv(c, make([]int, 1), (c.Rank()+1)%3, 5) },
-			[]string{"rank 0 waits to receive from rank 1 with tag 5", "rank 2 waits to receive from rank 0"},
+			collective.ErrTimeout, []string{"rank 0 waits to receive from rank 1 with tag 5", "rank 2 waits to receive from rank 0"},
 		},
 		"a barrier against a receive": {func(c *collective.Comm) error {
 			if c.Rank() == 0 {
 				return collective.Recv(c, make([]int, 1), collective.AnyRank, 0)
 			}
 			return collective.Barrier(c)
-		}, []string{"rank 0 waits to receive from any rank", "in barrier, step"}},
-		"no rank is the root, and there are idle goroutines": {func(c *collective.Comm) error {
-			go func() { <-idle }()
+		}, collective.ErrTimeout, []string{"rank 0 waits to receive from any rank", "in barrier, step"}},
+		"no rank is the root": {func(c *collective.Comm) error {
 			return collective.Broadcast(c, make([]int, 1), (c.Rank()+1)%3)
-		}, []string{"rank 1 waits to receive from rank", "in broadcast"}},
+		}, collective.ErrDeadlock, []string{"rank 1 waits to receive from rank", "in broadcast"}},
 		"a rank has returned": {func(c *collective.Comm) error {
 			if c.Rank() == 1 {
 				return nil
 			}
 			return works(c)
-		}, []string{"allreduce", "rank 1", "has returned"}},
-		"started work": {func(c *collective.Comm) error {
-			return c.Start(func(c *collective.Comm) error { return collective.Recv(c, make([]int, 1), (c.Rank()+1)%3, 0) }).Wait()
-		}, []string{"rank 2 waits for work that it has started"}},
+		}, collective.ErrDeadlock, []string{"allreduce", "rank 1", "has returned"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := collective.Run(d.f, collective.Ranks(3))
-			require.ErrorIs(t, err, collective.ErrDeadlock)
+			timeout := time.Minute
+			if errors.Is(d.cause, collective.ErrTimeout) {
+				timeout = time.Second
+			}
+			err := collective.Run(d.f, collective.Ranks(3), collective.Timeout(timeout))
+			require.ErrorIs(t, err, d.cause)
 			require.NoError(t, says(err, d.want...))
 		})
 	}
 }
 
-func TestSlowGoroutineIsNoDeadlock(t *testing.T) {
-	require.NoError(t, collective.Run(func(c *collective.Comm) error {
-		sent := make(chan error, 1)
+func TestCallFromAnotherGoroutineIsNoDeadlock(t *testing.T) {
+	const delay = 600 * time.Millisecond
+	pool := make(chan func())
+	defer close(pool)
+	for range 2 {
 		go func() {
-			time.Sleep(600 * time.Millisecond)
-			sent <- collective.Send(c, []int{1}, 1-c.Rank(), 0)
+			for work := range pool {
+				time.Sleep(delay)
+				work()
+			}
 		}()
-		return errors.Join(collective.Recv(c, make([]int, 1), 1-c.Rank(), 0), <-sent)
-	}, collective.Ranks(2)))
+	}
+	for name, later := range map[string]func(work func()){
+		"a pool from before Run": func(work func()) { pool <- work },
+		"a timer":                func(work func()) { time.AfterFunc(delay, work) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			require.NoError(t, collective.Run(func(c *collective.Comm) error {
+				sent := make(chan error, 1)
+				later(func() { sent <- collective.Send(c, []int{1}, 1-c.Rank(), 0) })
+				return errors.Join(collective.Recv(c, make([]int, 1), 1-c.Rank(), 0), <-sent)
+			}, collective.Ranks(2)))
+		})
+	}
 }
 
 var errBoom = errors.New("boom")

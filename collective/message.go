@@ -7,10 +7,10 @@ import (
 	"github.com/tutti-hpc/tutti/internal/mail"
 )
 
-// The wildcards of a receive.
+// The wildcards of a receive. They are far from all ranks and tags, so a slip such as rank-1 on rank 0 is an error.
 const (
-	AnyRank = mail.Any
-	AnyTag  = mail.Any
+	AnyRank = mail.AnyRank
+	AnyTag  = mail.AnyTag
 )
 
 // Send sends src to a rank, with a tag from 0 to 2³¹-1, and returns when src may
@@ -57,8 +57,9 @@ func RecvAny[T any](c *Comm, from, tag int, options ...CallOption) ([]T, Envelop
 	return data, envelopeOf(m, err == nil), err
 }
 
-// Probe waits for a message of elements of type T that [Recv] would match, and describes
-// it without receiving it. A context that ends the wait leaves the communicator alive.
+// Probe waits for a message that [Recv] would match, and describes it without receiving it.
+// If its elements are not of type T, Probe gives its sender and tag, and [ErrMismatch]. That leaves
+// the message where it is and the communicator alive, as does a context that ends the wait.
 func Probe[T any](c *Comm, from, tag int, options ...CallOption) (Envelope, error) {
 	receive := comm.NewSide[T](false, nil, from, tag)
 	m, found, err := c.inner().Probe(contextOf(options), &receive, true)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"runtime/pprof"
 	"testing"
 	"time"
 
@@ -55,8 +54,7 @@ func TestDeadlockSparesOtherCommunicators(t *testing.T) {
 		}
 		err = says(collective.Broadcast(c, []int{0}, 1-c.Rank()), "deadlock")
 		if c.Rank() == 0 {
-			// This also hides the rank from the count of the job's goroutines.
-			pprof.Do(context.Background(), pprof.Labels("phase", "compute"), func(context.Context) { time.Sleep(600 * time.Millisecond) })
+			time.Sleep(600 * time.Millisecond)
 		}
 		return errors.Join(err, collective.Barrier(world))
 	}, collective.Ranks(2)))

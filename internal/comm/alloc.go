@@ -69,35 +69,32 @@ func (c *Comm) alloc(t reflect.Type, n int) (unsafe.Pointer, error) {
 	if err := c.agree(name, refusal); err != nil {
 		return nil, err
 	}
-	region := &shm.Region{ID: orders[0].ID, Owner: c.mesh.ID}
+	plot, err := c.newPlot(own.Bytes)
+	if err := c.agree(name, err); err != nil {
+		return nil, err
+	}
+	region := shm.NewRegion(orders[0].ID, c.mesh.ID, plot)
 	if c.layout.Shared && !c.layout.InProcess {
-		segment, _, err := c.mapSegment(name, local, total)
-		if err != nil {
-			return nil, err
-		}
+		segment, _, failure := c.mapSegment(name, local, total, func(s *shm.Segment) error { return s.MapOver(plot, offset) })
 		if segment != nil {
-			region.Mem, region.Own, region.Shared = segment.Mem, segment.Mem[offset:offset+own.Bytes], true
+			region.Mem, region.At = segment.Mem, offset
+		} else if err = plot.Clear(); failure != nil && err == nil {
+			return nil, failure
 		}
 	}
-	if err := c.agree(name, c.backPrivately(region, own.Bytes)); err != nil {
-		return nil, errors.Join(err, c.unmap(region))
-	}
+	// A rank that is through may send from its slice at once, so all must know the region before any is.
 	c.proc.regions.Add(region)
-	return unsafe.Pointer(&region.Own[0]), nil
+	if err := c.agree(name, err); err != nil {
+		return nil, errors.Join(err, c.proc.regions.Release(region))
+	}
+	return unsafe.Pointer(&plot.Mem[0]), nil
 }
 
-// backPrivately gives memory of this rank alone to a region that has got no shared memory.
-func (c *Comm) backPrivately(r *shm.Region, bytes int) (err error) {
-	switch {
-	case r.Shared:
-		return nil
-	case c.layout.InProcess:
-		r.Mem = make([]byte, bytes)
-	default:
-		r.Mem, err = shm.Private(bytes)
+func (c *Comm) newPlot(bytes int) (*shm.Plot, error) {
+	if c.layout.InProcess {
+		return shm.HeapPlot(bytes), nil
 	}
-	r.Own = r.Mem
-	return err
+	return shm.NewPlot(bytes, mpi.Forget)
 }
 
 // agree returns an error on all ranks if any has one.
@@ -123,12 +120,35 @@ func (c *Comm) Release(p unsafe.Pointer) error {
 		return err
 	}
 	region := c.mesh.Region(p, 1)
-	var refusal error
-	if region == nil || unsafe.Pointer(&region.Own[0]) != p {
-		refusal = errors.New("the slice is not one that Alloc returned, or it has been released before")
-	} else if region.Owner != c.mesh.ID {
-		refusal = errors.New("the slice was allocated on another communicator")
+	refusal := c.lockRegion(region, p)
+	err := c.agreeOnRegion(name, region, refusal)
+	if err == nil {
+		if err = c.proc.regions.Release(region); err != nil {
+			err = c.blame(name, err)
+		}
 	}
+	if err != nil && refusal == nil {
+		region.Unlock()
+	}
+	return err
+}
+
+// lockRegion keeps new calls from a region, or says why it cannot be released.
+func (c *Comm) lockRegion(region *shm.Region, p unsafe.Pointer) error {
+	switch {
+	case region == nil || !region.Begins(p):
+		return errors.New("the slice is not one that Alloc returned, or it has been released before")
+	case region.Owner != c.mesh.ID:
+		return errors.New("the slice was allocated on another communicator")
+	case slices.ContainsFunc(c.proc.live(), func(live *Comm) bool { return live.box.Uses(p, len(region.Plot().Mem)) }):
+		return errors.New("an unfinished send or receive is using the slice: wait for its request first")
+	case !region.Lock():
+		return errors.New("started work, or another goroutine's collective, is using the slice: wait for it first")
+	}
+	return nil
+}
+
+func (c *Comm) agreeOnRegion(name string, region *shm.Region, refusal error) error {
 	if err := c.agree(name, refusal); err != nil {
 		return err
 	}
@@ -139,24 +159,5 @@ func (c *Comm) Release(p unsafe.Pointer) error {
 	if r := slices.IndexFunc(ids, func(id uint64) bool { return id != ids[0] }); r >= 0 {
 		return c.blame(name, fmt.Errorf("%w: ranks 0 and %d pass slices from different calls of Alloc", engine.ErrMismatch, r))
 	}
-	c.proc.regions.Remove(region)
-	if err := c.unmap(region); err != nil {
-		return c.blame(name, err)
-	}
 	return nil
-}
-
-// unmap gives a region's memory back. The addresses of its own part stay
-// reserved and private, so that a slice that outlives it reaches no other data.
-func (c *Comm) unmap(r *shm.Region) error {
-	if c.layout.InProcess || r.Mem == nil {
-		return nil
-	}
-	mpi.Forget(r.Own)
-	// A process may have only so many mappings. Reservations with no gap between them count as one.
-	if len(r.Mem) <= 16<<20 {
-		return shm.Detach(r.Mem)
-	}
-	offset := cap(r.Mem) - cap(r.Own)
-	return errors.Join(shm.Detach(r.Own), shm.Unmap(r.Mem[:offset]), shm.Unmap(r.Mem[offset+len(r.Own):]))
 }

@@ -2,8 +2,6 @@ package comm
 
 import (
 	"cmp"
-	"math/rand/v2"
-	"slices"
 	"time"
 )
 
@@ -15,28 +13,15 @@ func (c *Comm) Apart(unshared bool, timeout time.Duration) (*Comm, error) {
 		return nil, err
 	}
 	defer c.exit()
-	ids, err := gather(c, name, rand.Uint64()|1)
-	if err != nil {
-		return nil, err
+	whyNot := c.proc.noShared
+	if unshared && !c.layout.InProcess {
+		whyNot = cmp.Or(whyNot, "point-to-point was asked for")
 	}
-	p, ranks := c.proc, make([]int, c.Size())
-	b := blueprint{id: ids[0], ancestors: append(slices.Clip(c.mesh.Ancestors), c.mesh.ID), whyNot: p.noShared}
-	for rank, peer := range c.mesh.Peers {
-		ranks[rank], b.members = rank, append(b.members, int(peer.World))
+	apart, err := c.split(name, 0, 0, whyNot)
+	if err == nil {
+		apart.SetTimeout(cmp.Or(c.proc.policy.Timeout, timeout))
 	}
-	if p.job != nil {
-		b.board = p.job.board(b.id, p.shapeFor(len(ranks)))
-	} else {
-		if unshared {
-			b.whyNot = cmp.Or(b.whyNot, "point-to-point was asked for")
-		}
-		if err := c.connect(name, &b, ranks); err != nil {
-			return nil, err
-		}
-	}
-	apart := p.newComm(b)
-	apart.SetTimeout(cmp.Or(p.policy.Timeout, timeout))
-	return p.adopt(apart), nil
+	return apart, err
 }
 
 // SetTimeout gives a communicator that has not been used yet a time-out of its own.

@@ -44,7 +44,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 		if err := c.compareName(name); err != nil {
 			return nil, err
 		}
-		shadow, err := c.split(name, 0, 0)
+		shadow, err := c.split(name, 0, 0, c.proc.noShared)
 		if err != nil {
 			return nil, err
 		}
@@ -63,6 +63,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 	before := b.latest
 	b.latest = t
 	b.mu.Unlock()
+	c.proc.census.own.Add(1)
 	go guard(func() error {
 		if before != nil {
 			before.await(context.Background())
@@ -80,6 +81,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 			b.failed, _ = t, b.shadow.mesh.Fail(fmt.Errorf("started work failed on %s: %w", c.mesh.Name(c.Rank()), err))
 		}
 		b.mu.Unlock()
+		c.proc.census.own.Add(-1)
 		close(t.done)
 	})
 	return t, nil
@@ -116,12 +118,7 @@ func (t *Task) await(ctx context.Context) {
 	if ctx != nil {
 		cancelled = ctx.Done()
 	}
-	// The work's own waits do the chores and keep the time. But the search for
-	// deadlocks must know that this goroutine will not act before they end.
-	if watch := t.comm.proc.policy.Watch; watch != nil && cancelled == nil {
-		m := t.comm.mesh
-		defer watch.Park(stall.Wait{Rank: t.comm.proc.rank, Text: m.Name(m.Rank) + " waits for work that it has started"}, t.done)()
-	}
+	// The work's own waits do the chores and keep the time.
 	select {
 	case <-t.done:
 	case <-cancelled:

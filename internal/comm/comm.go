@@ -32,6 +32,7 @@ type Comm struct {
 	box        *mail.Box
 	layout     Layout
 	segment    *shm.Segment // under the board, if that is mapped
+	vendor     *mpi.Comm    // nil until it is asked for
 	background background
 	recording  *Prepared // set in the stand-in that Prepare hands out
 	isWorld    bool
@@ -122,7 +123,8 @@ func (c *Comm) total() Counters {
 }
 
 // Vendor returns the MPI communicator of the same ranks, for calling the library's
-// own collectives. All ranks must call it. It is nil for ranks that are goroutines.
+// own collectives. All ranks must call it, with no other goroutine in Tutti.
+// It is nil for ranks that are goroutines.
 func (c *Comm) Vendor() (*mpi.Comm, error) {
 	if err := c.enter("vendor"); err != nil {
 		return nil, err
@@ -131,8 +133,19 @@ func (c *Comm) Vendor() (*mpi.Comm, error) {
 	if c.layout.InProcess {
 		return nil, nil
 	}
-	err := c.needNet()
-	return c.mesh.Net, err
+	if c.vendor != nil {
+		return c.vendor, nil
+	}
+	members := make([]int, c.Size())
+	for i, peer := range c.mesh.Peers {
+		members[i] = int(peer.World)
+	}
+	// MPI lets nothing else of this rank advance meanwhile, so the ranks meet first.
+	err := c.barrier("vendor")
+	if err == nil {
+		c.vendor, err = c.proc.hub.Root().Subset(members)
+	}
+	return c.vendor, err
 }
 
 var (

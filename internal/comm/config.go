@@ -33,6 +33,9 @@ type Config struct {
 type Limits struct {
 	TinyRings  bool
 	MaxPiece   int            // bytes of an MPI message
+	MaxTag     int            // of MPI
+	Complain   time.Duration  // how long a call is stuck before it says so
+	Patience   time.Duration  // how long a failed call waits for its memory
 	DenyShared func(int) bool // makes mapping a segment fail on the given ranks of the job
 }
 

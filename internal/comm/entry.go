@@ -74,11 +74,6 @@ func (c *Comm) build(call *Call) (*entry, error) {
 	if err != nil {
 		return nil, c.blame(call.kind.String(), err)
 	}
-	if choice.Transport == tuning.P2P {
-		if err := c.needNet(); err != nil {
-			return nil, err
-		}
-	}
 	e := &entry{
 		key: call.key, name: &kinds[call.kind].name, choice: choice, number: elem.number,
 		uneven: s.Uneven, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts),

@@ -2,9 +2,10 @@ package comm
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"sync/atomic"
 
+	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/shm"
 )
 
@@ -33,27 +34,59 @@ func (c *Comm) Free() error {
 		return c.blame(name, err)
 	}
 	atomic.StoreUint64(&c.state, freed)
-	c.proc.changeComms(func(list []*Comm) []*Comm {
-		return slices.DeleteFunc(list, func(live *Comm) bool { return live == c })
-	})
-	c.leave()
+	c.proc.disown(c)
+	errs := []error{c.leave(), c.untaken(), c.background.free()}
+	if c.mesh.Line != nil {
+		if from, found := c.mesh.Line.Stray(); found {
+			errs = append(errs, untakenFrom(from, c.proc.rank))
+		}
+	}
+	c.proc.regions.Disown(c.mesh.ID)
 	c.exec.Close()
 	c.cache = cache{}
-	errs := []error{c.background.free()}
-	if c.collector != nil && !c.mesh.Failed() {
-		broken, unsaved := c.collector.save()
-		errs = append(errs, broken, unsaved)
-		c.collector.control.exec.Close()
+	if k := c.collector; k != nil {
+		if !c.mesh.Failed() {
+			broken, unsaved := k.save()
+			errs = append(errs, broken, unsaved)
+		}
+		errs = append(errs, k.control.Free())
 	}
 	if c.segment != nil {
 		errs = append(errs, shm.Unmap(c.segment.Mem))
 	}
-	// A dead communicator may have messages in flight, which a later one with the same context would get.
-	if c.mesh.Net != nil && !c.mesh.Failed() {
-		errs = append(errs, c.mesh.Net.Free())
+	if c.vendor != nil {
+		errs = append(errs, c.vendor.Free())
 	}
 	if err := errors.Join(errs...); err != nil {
 		return c.blame(name, err)
 	}
 	return nil
+}
+
+// leave tells the other ranks that this one will make no more calls on c.
+func (c *Comm) leave() error {
+	m := c.mesh
+	if err := m.Check(); err != nil {
+		_ = m.Fail(err) // that excuses what the failure has left behind
+	}
+	if m.Board != nil {
+		m.Board.Leave(m.Seat(m.Rank))
+	}
+	if m.Line == nil {
+		return nil
+	}
+	return m.Line.Close()
+}
+
+// untaken returns an error if a collective's message lies in a ring of a communicator that this rank has left, and no failure explains it.
+func (c *Comm) untaken() error {
+	if from, to, found := c.exec.Untaken(); found && c.mesh.Check() == nil {
+		return engine.Untaken(c.mesh.Name(from), c.mesh.Name(to))
+	}
+	return nil
+}
+
+// untakenFrom is that error for a message through MPI, of which only the ranks in the job are known.
+func untakenFrom(from, to int) error {
+	return engine.Untaken(fmt.Sprintf("rank %d of the job", from), fmt.Sprintf("rank %d", to))
 }

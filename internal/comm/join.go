@@ -1,16 +1,19 @@
 package comm
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
@@ -22,6 +25,7 @@ type hello struct {
 	Machine, Node uint64 // hashes; containers on one machine are several nodes
 	CPUs          host.CPUs
 	Pid           int32
+	Line          uint32 // of the control communicator
 	Token         uint64
 	TokenAt       uintptr // for a neighbour to try reading
 	Timeout       time.Duration
@@ -35,23 +39,63 @@ type agreedError struct{ error }
 
 func (e *agreedError) Unwrap() error { return e.error }
 
-// join sets up a job under MPI. control has all ranks and uses root itself; world is for the user.
-func join(cfg Config, root *mpi.Comm) (control, world *Comm, err error) {
+// joined is the station of this process under MPI, once it has one.
+var joined struct {
+	sync.Mutex // held while the process joins
+	*station
+}
+
+// settle gives the process its station, if it has none.
+func settle(cfg Config, root *mpi.Comm, attached bool) error {
+	if joined.station != nil {
+		return nil
+	}
 	lib, _ := mpi.Current()
-	p := newProcess(cfg, root.Rank())
-	p.root, p.tags, p.places = root, mpi.NewTags(lib.MaxTag), make([]place, root.Size())
+	hub := network.NewHub(root, network.Config{
+		MaxTag: cmp.Or(cfg.MaxTag, lib.MaxTag), Fatal: abort, Unattended: attached && lib.Threads < mpi.Multiple, Piece: cfg.MaxPiece, Patience: cfg.Patience,
+	})
+	meeting, err := hub.Open()
+	if err != nil {
+		return err
+	}
+	joined.station = &station{hub: hub, meeting: meeting, attached: attached}
+	if attached {
+		return mpi.AtFinalize(joined.detach)
+	}
+	return nil
+}
+
+// join sets up a job under MPI. Both communicators have all ranks: control is for the trace, and world for the user.
+func join(cfg Config, root *mpi.Comm, attached bool) (control, world *Comm, err error) {
+	joined.Lock()
+	defer joined.Unlock()
+	if err := settle(cfg, root, attached); err != nil {
+		return nil, nil, err
+	}
+	lib, _ := mpi.Current()
+	p := newProcess(cfg, root.Rank(), joined.station)
+	p.places = make([]place, root.Size())
 	p.policy.Crowded, p.policy.Timeout = true, 0 // until the ranks have met
 	members := make([]int, root.Size())
 	for r := range members {
 		members[r], p.places[r].node = r, int32(r)
 	}
-	meeting := p.newComm(blueprint{id: 1, members: members, net: root, whyNot: "the ranks have not met"})
+	meeting := p.newComm(blueprint{id: 1, members: members, line: p.meeting, whyNot: "the ranks have not met"})
 	defer meeting.exec.Close()
+	line, err := p.hub.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = line.Close() // err is the one to report
+		}
+	}()
 
 	own := &hello{
 		Machine: hashOf(host.BootID()), Node: hashOf(host.BootID() + lib.Host), CPUs: host.Affinity(), Pid: int32(os.Getpid()),
 		Token: rand.Uint64(), Timeout: cfg.Timeout, TableBytes: -1, Check: cfg.Check, Debug: cfg.Debug, NoShared: cfg.NoShared,
-		Trace: cfg.Trace.Path != "",
+		Trace: cfg.Trace.Path != "", Line: line.Number(),
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -85,15 +129,18 @@ func join(cfg Config, root *mpi.Comm) (control, world *Comm, err error) {
 	if lib.Family == mpi.OpenMPI {
 		p.eager = openMPIEager
 	}
-	control = p.newComm(blueprint{id: 1, members: members, net: root, whyNot: "it only starts and ends the job"})
-	control.serial = meeting.serial
+	lines := make([]uint32, len(all))
+	for r, h := range all {
+		lines[r] = h.Line
+	}
+	control = p.newComm(blueprint{id: 1, members: members, line: line, lines: lines, whyNot: "it only starts and ends the job"})
 	if slices.ContainsFunc(all, func(h hello) bool { return h.Trace }) {
 		if p.collector, err = control.startTrace(cfg.Trace); err != nil {
 			return nil, nil, err
 		}
 		p.log = p.collector.log
 	}
-	world, err = control.split(starting, 0, 0)
+	world, err = control.split(starting, 0, 0, p.noShared)
 	p.policy.Timeout = timeout
 	return control, world, err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tutti-hpc/tutti/algo/bruck"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
@@ -65,15 +64,6 @@ func (l *Lent) Texts(name, text string) ([]string, error) {
 		texts[rank] = string(all[width*rank:][:n])
 	}
 	return texts, nil
-}
-
-// Net makes an MPI communicator of the same ranks, on which nothing else travels. All ranks must call it.
-func (l *Lent) Net(name string) (*mpi.Comm, error) {
-	members := make([]int, len(l.mesh.Peers))
-	for i, peer := range l.mesh.Peers {
-		members[i] = int(peer.World)
-	}
-	return l.comm().subset(name, members)
 }
 
 // LocalRank numbers the rank among the job's ranks on its node, so it is the same in every communicator.

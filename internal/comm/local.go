@@ -71,36 +71,43 @@ func runLocal(cfg Config, f func(*Comm) error) error {
 		return err
 	}
 	var (
-		job     = &localJob{boards: map[uint64]*claimedBoard{}}
-		watch   = stall.NewWatch(cfg.Ranks)
-		stopped atomic.Pointer[error]
-		results = make(chan error, cfg.Ranks)
-		members = make([]int, cfg.Ranks)
-		places  = make([]place, cfg.Ranks)
-		crowded = cfg.Ranks > min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+		job      = &localJob{boards: map[uint64]*claimedBoard{}}
+		watch    = stall.NewWatch()
+		census   = new(census)
+		stations = make([]station, cfg.Ranks)
+		stopped  atomic.Pointer[error]
+		results  = make(chan error, cfg.Ranks)
+		members  = make([]int, cfg.Ranks)
+		places   = make([]place, cfg.Ranks)
+		crowded  = cfg.Ranks > min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	)
 	for rank := range members {
 		if members[rank] = rank; cfg.Node != nil {
 			places[rank].node = int32(cfg.Node(rank))
 		}
 	}
+	census.begin()
+	census.own.Store(int32(cfg.Ranks))
 	for rank := range members {
-		p := newProcess(cfg, rank)
+		p := newProcess(cfg, rank, &stations[rank])
 		p.job, p.places, p.table, p.stopped, p.crowded = job, places, table, &stopped, crowded
-		p.policy.Crowded, p.policy.Watch, p.log = crowded, watch, logs[rank]
+		p.policy.Crowded, p.policy.Watch, p.log, p.census = crowded, watch, logs[rank], census
 		go func() {
-			watch.Enlist(rank)
 			world := p.adopt(p.newComm(blueprint{id: 1, members: members, board: job.board(1, p.shapeFor(cfg.Ranks))}))
 			world.runRank(f, func(err error) {
 				if err != nil {
 					p.stop(err)
 				}
-				watch.Discharge(rank)
+				census.own.Add(-1)
 				results <- err
 			})
 		}()
 	}
-	return cfg.Trace.saveLocal(logs, firstCause(results, cfg.Ranks))
+	err = firstCause(results, cfg.Ranks)
+	for rank := 0; rank < cfg.Ranks && err == nil; rank++ {
+		err = stations[rank].finish()
+	}
+	return cfg.Trace.saveLocal(logs, err)
 }
 
 // firstCause waits for n results, and returns the first error that is not just the echo of another.

@@ -37,9 +37,13 @@ func (c *Comm) vet(name string, send, receive *Side) error {
 		case s == nil:
 		case s.elem.err != nil:
 			return c.reject(name, s.elem.err)
-		case (s.Peer < 0 || s.Peer >= c.Size()) && (s.sending || s.Peer != mail.Any):
+		case s.sending && (s.Peer == mail.AnyRank || s.Tag == mail.AnyTag):
+			return c.reject(name, errors.New("AnyRank and AnyTag are for receives: a send names its peer and its tag"))
+		case s.Peer == mail.AnyTag || s.Tag == mail.AnyRank:
+			return c.reject(name, errors.New("AnyTag stands for a tag, and AnyRank for a peer: the two are swapped"))
+		case (s.Peer < 0 || s.Peer >= c.Size()) && s.Peer != mail.AnyRank:
 			return c.reject(name, fmt.Errorf("the peer is %d, but the ranks are 0 to %d", s.Peer, c.Size()-1))
-		case (s.Tag < 0 || s.Tag > math.MaxInt32) && (s.sending || s.Tag != mail.Any):
+		case (s.Tag < 0 || s.Tag > math.MaxInt32) && s.Tag != mail.AnyTag:
 			return c.reject(name, fmt.Errorf("the tag is %d, but tags are 0 to %d", s.Tag, math.MaxInt32))
 		}
 	}
@@ -100,6 +104,7 @@ func (c *Comm) post(send, receive *Side) (requests [2]*mail.Request, err error) 
 	if err == nil && receive != nil {
 		requests[1], err = c.box.StartReceive(&receive.Message)
 	}
+	c.proc.escort()
 	return requests, err
 }
 

@@ -1,25 +1,22 @@
 package comm
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/stall"
 	"github.com/tutti-hpc/tutti/internal/trace"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
-// A process is what all communicators of one rank have in common.
+// A process is what a rank's communicators from one Run or Attach have in common.
 type process struct {
+	*station
 	rank   int
 	places []place // by rank of the job
 	policy stall.Policy
@@ -37,13 +34,8 @@ type process struct {
 	collector    *collector // of the logs, under MPI
 
 	job     *localJob // nil under MPI
-	root    *mpi.Comm // nil among goroutines
-	tags    mpi.Tags
 	stopped *atomic.Pointer[error]
-	regions shm.Regions
-
-	mu    sync.Mutex
-	comms atomic.Pointer[[]*Comm] // the live ones; copied on write
+	census  *census
 }
 
 // A place is where a rank of the job runs.
@@ -51,23 +43,26 @@ type place struct {
 	node, pid int32
 }
 
-func newProcess(cfg Config, rank int) *process {
-	p := &process{rank: rank, limits: cfg.Limits, check: cfg.Check, debug: cfg.Debug, stopped: new(atomic.Pointer[error])}
-	p.policy = stall.Policy{Timeout: cfg.Timeout, Chores: p.chores}
-	p.comms.Store(new([]*Comm))
+func newProcess(cfg Config, rank int, s *station) *process {
+	p := &process{station: s, rank: rank, limits: cfg.Limits, check: cfg.Check, debug: cfg.Debug, stopped: new(atomic.Pointer[error]), census: new(census)}
+	p.policy = stall.Policy{Timeout: cfg.Timeout, Chores: s.chores, Complain: cfg.Complain}
 	return p
 }
 
-// chores serves what else this rank has under way while it waits in one call:
-// its messages on all communicators, and the program's own in MPI.
-func (p *process) chores(waited time.Duration) (moved bool) {
-	for _, c := range *p.comms.Load() {
-		moved = c.box.Serve() || moved
+// A census tells whether the ranks have started goroutines of their own, which may yet make any call.
+type census struct {
+	before int          // goroutines when the job began
+	own    atomic.Int32 // those that Tutti has started since: ranks, and their started work
+}
+
+func (c *census) begin() { c.before = runtime.NumGoroutine() }
+
+func (p *process) alone() bool {
+	known := p.census.before + int(p.census.own.Load())
+	if p.escorting.Load() {
+		known++
 	}
-	if p.root != nil && waited > 200*time.Microsecond {
-		_, _, _ = p.root.Probe(p.rank, 0) // only the progress that it makes matters
-	}
-	return moved
+	return runtime.NumGoroutine() <= known
 }
 
 // stop ends the whole job.
@@ -78,13 +73,6 @@ func (p *process) stop(err error) {
 	p.stopped.CompareAndSwap(nil, &err)
 }
 
-func (p *process) changeComms(change func([]*Comm) []*Comm) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	list := change(slices.Clone(*p.comms.Load()))
-	p.comms.Store(&list)
-}
-
 // A blueprint is what the ranks of a new communicator have agreed on.
 type blueprint struct {
 	id        uint64
@@ -92,8 +80,9 @@ type blueprint struct {
 	members   []int // ranks of the job
 	board     *shm.Board
 	segment   *shm.Segment
-	net       *mpi.Comm
-	whyNot    string // why there is no shared memory, or empty
+	line      *network.Line
+	lines     []uint32 // the number of each member's; nil if all are 0
+	whyNot    string   // why there is no shared memory, or empty
 }
 
 // nodesOf numbers the nodes of some ranks of the job in order of appearance.
@@ -129,7 +118,7 @@ func (p *process) newComm(b blueprint) *Comm {
 	c.mesh = &mesh.Mesh{
 		ID: b.id, Ancestors: b.ancestors, Rank: slices.Index(b.members, p.rank), Peers: make([]mesh.Peer, len(b.members)),
 		Board: b.board, Regions: &p.regions, InProcess: p.job != nil, Readable: p.readable,
-		Net: b.net, Tags: p.tags, MaxPiece: cmp.Or(p.limits.MaxPiece, 1<<30), Policy: &p.policy, Stopped: p.stopped,
+		Line: b.line, Alone: p.alone, Policy: &p.policy, Stopped: p.stopped,
 	}
 	seats := int32(0)
 	for i, r := range b.members {
@@ -137,7 +126,13 @@ func (p *process) newComm(b blueprint) *Comm {
 		if b.board != nil && p.neighbours(r, p.rank) {
 			peer.Seat, seats = seats, seats+1
 		}
+		if b.lines != nil {
+			peer.Line = b.lines[i]
+		}
 		c.mesh.Peers[i] = peer
+	}
+	if b.line != nil {
+		b.line.Seat(c.Rank(), c.Size())
 	}
 	c.exec.Init(c.mesh)
 	c.box = mail.NewBox(c.mesh, tuning.MailDirect(c.layout.Job()))
@@ -149,33 +144,4 @@ func (c *Comm) changePolicy(change func(*stall.Policy)) {
 	policy := c.proc.policy
 	change(&policy)
 	c.exec.SetPolicy(&policy)
-}
-
-// adopt makes c one of the communicators that the rank serves while it waits, and leaves when it returns.
-func (p *process) adopt(c *Comm) *Comm {
-	p.changeComms(func(list []*Comm) []*Comm { return append(list, c) })
-	return c
-}
-
-// retire ends the use of every communicator, once the rank's function has returned without an error.
-// Their memory stays, since a stray goroutine may still be in one.
-func (p *process) retire() error {
-	var errs []error
-	for _, c := range *p.comms.Load() {
-		errs = append(errs, c.background.settle())
-	}
-	for _, c := range *p.comms.Load() {
-		if err := c.box.Close(); err != nil {
-			errs = append(errs, fmt.Errorf("the function has returned, but %w", err))
-		}
-		atomic.CompareAndSwapUint64(&c.state, idle, freed)
-		c.leave()
-	}
-	return errors.Join(errs...)
-}
-
-func (c *Comm) leave() {
-	if m := c.mesh; m.Board != nil {
-		m.Board.Leave(m.Seat(m.Rank))
-	}
 }

@@ -28,7 +28,7 @@ func Refereed(referees []mail.Referee, nodes []int) []*Comm {
 	comms := make([]*Comm, len(peers))
 	for rank, referee := range referees {
 		m := &mesh.Mesh{Rank: rank, Peers: peers, InProcess: true, Policy: policy}
-		comms[rank] = &Comm{state: standIn, mesh: m, proc: new(process), layout: layout, box: mail.NewRefereedBox(m, referee)}
+		comms[rank] = &Comm{state: standIn, mesh: m, proc: &process{station: new(station)}, layout: layout, box: mail.NewRefereedBox(m, referee)}
 	}
 	return comms
 }

@@ -21,43 +21,43 @@ func Run(cfg Config, f func(*Comm) error) error {
 	// that is locked to its thread is slow to yield.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	root, err := mpi.Start(launch, cfg.Threads)
-	if err != nil {
+	var root *mpi.Comm
+	patience := stall.Policy{Complain: cfg.Complain}
+	if err := patience.Block(fmt.Sprintf("rank %d waits in MPI_Init for the other ranks", launch.Rank), func() (err error) {
+		root, err = mpi.Start(launch, cfg.Threads)
+		return err
+	}); err != nil {
 		return err
 	}
-	control, world, err := join(cfg, root)
+	control, world, err := join(cfg, root, false)
 	var agreed *agreedError
 	if errors.As(err, &agreed) {
-		return errors.Join(agreed.error, mpi.Finalize())
+		return errors.Join(agreed.error, joined.finish(), mpi.Finalize())
 	}
 	if err == nil {
 		result := make(chan error)
+		world.proc.census.begin()
+		world.proc.census.own.Add(1)
 		go world.runRank(f, func(err error) { result <- err })
 		err = <-result
 	}
 	var unsaved error
 	if err == nil {
-		control.changePolicy(func(p *stall.Policy) { p.Timeout = 0 }) // the others may compute for any time
+		// The others may compute for any time.
+		control.changePolicy(func(p *stall.Policy) { p.Timeout, p.Complain = 0, stall.Never })
 		err, unsaved = world.proc.collector.save()
 	}
 	if err == nil {
-		err = control.finish()
+		err = joined.finish()
+	}
+	if err == nil {
+		// That may rightly take many minutes: at thousands of ranks, or while a profiler writes its logs.
+		err = patience.Block(fmt.Sprintf("rank %d has finished, and waits in MPI_Finalize", root.Rank()), mpi.Finalize)
 	}
 	if err != nil {
 		abort(err)
 	}
 	return unsaved
-}
-
-// finish waits for all ranks, and ends MPI.
-func (c *Comm) finish() error {
-	if err := c.barrier("the end of the job"); err != nil {
-		return err
-	}
-	// Some libraries wait for ever for the messages of a failed transfer.
-	watchdog := time.AfterFunc(time.Minute, func() { abort(errors.New("MPI_Finalize does not return")) })
-	defer watchdog.Stop()
-	return mpi.Finalize()
 }
 
 // abort ends the job, since other ranks may be waiting for this one.
@@ -78,16 +78,29 @@ func Attach(cfg Config) (*Comm, error) {
 	if err != nil {
 		return nil, fmt.Errorf("attach: %w", err)
 	}
-	control, world, err := join(cfg, root)
+	control, world, err := join(cfg, root, true)
+	if err == nil {
+		if world.collector = world.proc.collector; world.collector == nil {
+			err = control.Free()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("attach: %w", err)
 	}
-	if world.collector = world.proc.collector; world.collector == nil {
-		control.exec.Close()
-	}
+	world.proc.census.begin()
 	if lib, _ := mpi.Current(); lib.Threads < mpi.Multiple {
 		world.proc.noBackground = fmt.Errorf("the program started MPI with %v, so Tutti cannot use it while the program may: "+
 			"ask MPI_Init_thread for MPI_THREAD_MULTIPLE", lib.Threads)
 	}
 	return world, nil
+}
+
+// detach is the end of the job for a program that finalises MPI itself.
+func (s *station) detach() {
+	if err := s.retire(); err != nil {
+		fmt.Fprintf(os.Stderr, "tutti: MPI_Finalize on rank %d: %v\n", s.hub.Root().Rank(), err)
+	}
+	if err := s.finish(); err != nil {
+		abort(err)
+	}
 }

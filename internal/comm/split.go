@@ -5,10 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/shm"
 )
 
@@ -22,17 +19,38 @@ func (c *Comm) Split(name string, color, key int) (*Comm, error) {
 	if err := c.compareName(name); err != nil {
 		return nil, err
 	}
-	return c.split(name, color, key)
+	return c.split(name, color, key, c.proc.noShared)
 }
 
-func (c *Comm) split(name string, color, key int) (*Comm, error) {
+// split gives the new communicator shared memory unless there is a reason why not.
+func (c *Comm) split(name string, color, key int, whyNot string) (sub *Comm, err error) {
 	type wish struct {
 		Color, Key int
 		ID         uint64
+		Line       uint32
+		Refuses    bool
 	}
-	wishes, err := gather(c, name, wish{color, key, rand.Uint64() | 1})
+	p, own := c.proc, wish{Color: color, Key: key, ID: rand.Uint64() | 1}
+	b := blueprint{ancestors: append(slices.Clip(c.mesh.Ancestors), c.mesh.ID), whyNot: whyNot}
+	var refusal error
+	if p.hub != nil && color >= 0 {
+		if b.line, refusal = p.hub.Open(); refusal == nil {
+			own.Line = b.line.Number()
+			defer func() {
+				if err != nil { // other ranks may have got the communicator
+					b.line.Fail(err.Error())
+					_ = b.line.Close()
+				}
+			}()
+		}
+		own.Refuses = refusal != nil
+	}
+	wishes, err := gather(c, name, own)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(wishes, func(w wish) bool { return w.Refuses }) {
+		return nil, c.agree(name, refusal)
 	}
 	var ranks []int // of c, in their new order
 	for r, w := range wishes {
@@ -41,15 +59,20 @@ func (c *Comm) split(name string, color, key int) (*Comm, error) {
 		}
 	}
 	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(wishes[a].Key, wishes[b].Key) })
-	p := c.proc
-	b := blueprint{ancestors: append(slices.Clip(c.mesh.Ancestors), c.mesh.ID), whyNot: p.noShared}
 	for _, r := range ranks {
-		b.id, b.members = wishes[ranks[0]].ID, append(b.members, int(c.mesh.Peers[r].World))
+		b.id, b.members, b.lines = wishes[ranks[0]].ID, append(b.members, int(c.mesh.Peers[r].World)), append(b.lines, wishes[r].Line)
 	}
 	if p.job != nil {
 		b.board = p.job.board(b.id, p.shapeFor(len(ranks)))
-	} else if err := c.connect(name, &b, ranks); err != nil {
-		return nil, err
+	} else if b.whyNot == "" {
+		local := slices.DeleteFunc(ranks, c.mesh.Remote)
+		shape := p.shapeFor(len(local))
+		if b.segment, b.whyNot, err = c.mapSegment(name, local, shape.Bytes(), nil); err != nil {
+			return nil, err
+		}
+		if b.segment != nil {
+			b.board = shm.MappedBoard(b.segment.Mem, shape)
+		}
 	}
 	if color < 0 {
 		return nil, nil
@@ -57,73 +80,10 @@ func (c *Comm) split(name string, color, key int) (*Comm, error) {
 	return p.adopt(p.newComm(b)), nil
 }
 
-// connect gives a new communicator of some ranks of c its shared memory, and MPI if it needs that.
-func (c *Comm) connect(name string, b *blueprint, ranks []int) (err error) {
-	p := c.proc
-	local := slices.DeleteFunc(slices.Clone(ranks), c.mesh.Remote)
-	if b.whyNot == "" {
-		shape := p.shapeFor(len(local))
-		if b.segment, b.whyNot, err = c.mapSegment(name, local, shape.Bytes()); err != nil {
-			return err
-		}
-		if b.segment != nil {
-			b.board = shm.MappedBoard(b.segment.Mem, shape)
-		}
-	}
-	members := b.members
-	if b.whyNot == "" && len(local) == len(ranks) {
-		members = nil
-	}
-	b.net, err = c.subset(name, members)
-	return err
-}
-
-// needNet gives c an MPI communicator, which one on a single node does without until a call asks for it.
-func (c *Comm) needNet() (err error) {
-	if c.mesh.Net != nil {
-		return nil
-	}
-	members := make([]int, c.Size())
-	for i, peer := range c.mesh.Peers {
-		members[i] = int(peer.World)
-	}
-	c.mesh.Net, err = c.subset("the start of point-to-point", members)
-	return err
-}
-
-// making is held by the goroutine that is about to make an MPI communicator.
-var making sync.Mutex
-
-// subset makes an MPI communicator of some ranks of the job. All ranks of c call
-// it, each with the group that it belongs to, or nil.
-//
-// MPI admits no other goroutine meanwhile, so two ranks must not each go in for
-// another communicator. They first agree that all hold the token, or back off.
-func (c *Comm) subset(name string, members []int) (*mpi.Comm, error) {
-	type stance struct{ Wants, Holds bool }
-	for {
-		own := stance{Wants: members != nil, Holds: members != nil && making.TryLock()}
-		all, err := gather(c, name, own)
-		agreed := err == nil && !slices.Contains(all, stance{Wants: true})
-		var net *mpi.Comm
-		if agreed && own.Holds {
-			if net, err = c.proc.root.Subset(members); err != nil {
-				err = c.mesh.Fail(c.blame(name, err))
-			}
-		}
-		if own.Holds {
-			making.Unlock()
-		}
-		if agreed || err != nil {
-			return net, err
-		}
-		time.Sleep(rand.N(2 * time.Millisecond))
-	}
-}
-
 // mapSegment has the ranks in each group of neighbours map a segment that the
 // first of them creates. A group of one gets none. If any rank of c fails, all go without, and learn why.
-func (c *Comm) mapSegment(name string, group []int, bytes int) (_ *shm.Segment, whyNot string, _ error) {
+// Each rank that has mapped it calls also, unless that is nil.
+func (c *Comm) mapSegment(name string, group []int, bytes int, also func(*shm.Segment) error) (_ *shm.Segment, whyNot string, _ error) {
 	for method := range shm.Methods {
 		var (
 			segment *shm.Segment
@@ -138,6 +98,9 @@ func (c *Comm) mapSegment(name string, group []int, bytes int) (_ *shm.Segment, 
 		tickets, err := gather(c, name, ticket)
 		if err == nil && len(group) > 1 && group[0] != c.Rank() && tickets[group[0]].ID != 0 {
 			segment, failure = shm.Open(tickets[group[0]])
+		}
+		if segment != nil && also != nil {
+			failure = also(segment)
 		}
 		if deny := c.proc.limits.DenyShared; deny != nil && deny(c.proc.rank) {
 			failure = errors.New("mapping is denied")

@@ -40,7 +40,7 @@ func (c *Comm) traceMessages(name string, send, receive *Side, kind trace.Kind, 
 			tape.Message(kind, c.worldRank(s.Peer), s.Tag, s.Bytes)
 		}
 	}
-	peer, bytes := mail.Any, 0
+	peer, bytes := mail.AnyRank, 0
 	for _, s := range [...]*Side{send, receive} {
 		if s != nil {
 			peer, bytes = s.Peer, max(bytes, s.Bytes)
@@ -61,7 +61,7 @@ func (c *Comm) traceMessages(name string, send, receive *Side, kind trace.Kind, 
 }
 
 func (c *Comm) worldRank(peer int) int32 {
-	if peer == mail.Any {
+	if peer == mail.AnyRank {
 		return trace.Any
 	}
 	return c.mesh.Peers[peer].World

@@ -107,7 +107,7 @@ func (c *Comm) mapWindow(bytes int) ([]byte, error) {
 	for r := range ranks {
 		ranks[r] = r
 	}
-	segment, whyNot, err := c.mapSegment(windowName, ranks, bytes)
+	segment, whyNot, err := c.mapSegment(windowName, ranks, bytes, nil)
 	switch {
 	case err != nil:
 		return nil, err
@@ -206,6 +206,7 @@ type signalWait struct {
 	mesh         *mesh.Mesh
 	from, signal int
 	value        uint64
+	vigil        mesh.Vigil
 }
 
 func (s *signalWait) String() string {
@@ -216,11 +217,7 @@ func (s *signalWait) Check(waited time.Duration) error {
 	if err := s.mesh.Check(); err != nil {
 		return err
 	}
-	// The delay lets the failure of a rank that has left arrive first, since that says more.
-	if waited > 50*time.Millisecond && s.mesh.Left(s.from) {
-		return mesh.ErrLeft
-	}
-	return nil
+	return s.vigil.Check(s.mesh, s.from, false, waited)
 }
 
 func (s *signalWait) Describe() stall.Wait {

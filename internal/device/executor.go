@@ -11,7 +11,6 @@ import (
 	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/stall"
 )
 
@@ -47,7 +46,7 @@ type executor struct {
 	unwatched   stall.Policy // a wait for the GPU is no part of a deadlock
 	step, steps int
 	stuck       transfer
-	sawLeft     bool
+	vigil       mesh.Vigil
 }
 
 // A transfer is the message that a rank waits for, or has failed in.
@@ -58,16 +57,17 @@ type transfer struct {
 
 const nobody = -1
 
-func (x *executor) open(c *Comm, seats []seat, net *mpi.Comm) (err error) {
+func (x *executor) open(c *Comm, seats []seat) (err error) {
 	x.mesh, x.device, x.stream, x.packs = c.mesh, c.device, c.stream.native, c.facts.NoKernels == nil
 	x.unwatched, x.waiter.Subject = *c.mesh.Policy, x
 	x.unwatched.Watch = nil
-	if net == nil {
+	x.waiter.Flowed = c.mesh.Flowed
+	if c.facts.Path == Direct {
 		d := &direct{executor: x}
 		x.carrier = d
 		return d.open(seats)
 	}
-	n := &network{executor: x, net: net, staged: c.facts.Path == Staged}
+	n := &overMPI{executor: x, staged: c.facts.Path == Staged}
 	x.carrier = n
 	return n.open(c)
 }
@@ -197,19 +197,18 @@ func (x *executor) Check(waited time.Duration) error {
 	if err := x.mesh.Check(); err != nil {
 		return err
 	}
-	// A peer may have acted just before it left, so that counts only after one more poll.
-	// Through MPI its last message may take any time to arrive.
-	left := waited > 50*time.Millisecond && x.mesh.InProcess && x.stuck.peer != nobody && x.mesh.Left(x.stuck.peer)
-	if left && x.sawLeft {
-		return mesh.ErrLeft
+	if x.stuck.peer == nobody {
+		return nil
 	}
-	x.sawLeft = left
-	return nil
+	return x.vigil.Check(x.mesh, x.stuck.peer, !x.mesh.InProcess, waited)
 }
 
 // Describe implements [stall.Subject].
 func (x *executor) Describe() stall.Wait {
 	m := x.mesh
+	if x.stuck.peer == nobody {
+		return stall.Wait{Rank: int(m.Peers[m.Rank].World), Text: fmt.Sprintf("%s waits for its GPU in %s", m.Name(m.Rank), x.name)}
+	}
 	return stall.Wait{
 		Rank: int(m.Peers[m.Rank].World), Circle: m.ID, Size: len(m.Peers),
 		Text: fmt.Sprintf("%s waits to %s in %s on its GPU, step %d of %d", m.Name(m.Rank), x.transferText("send", "receive"), x.name, x.step, x.steps),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/cuda"
 	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 )
 
 // A lane moves the messages of a route through MPI, one after another and piece by piece.
@@ -12,8 +13,9 @@ import (
 // A staged piece has two legs: a copy and then a send, or a receive and then a copy.
 // Several pieces are under way, so that the copy of one overlaps the message of another.
 type lane struct {
-	*network
+	*overMPI
 	route
+	end     *network.Peer
 	headers *[2]header // this rank's, and the peer's
 	room    cuda.Pinned
 
@@ -41,18 +43,11 @@ type flight struct {
 	copied  *cuda.Event
 }
 
-// The tags. Nothing else travels on the communicator.
-const (
-	fromSender = iota
-	fromReceiver
-	data
-)
-
 // Addresses go to MPI as offsets from nothing, since none is of Go's memory.
 var absolute mpi.Buffers
 
 func (l *lane) post(batch []mpi.Message) error {
-	_, err := l.net.Post(batch, &absolute, 0)
+	_, err := l.mesh.Line.Hub().Root().Post(batch, &absolute, 0)
 	return err
 }
 
@@ -85,14 +80,13 @@ func (l *lane) greet() error {
 		own.piece = min(own.piece, int64(len(l.room)/2))
 	}
 	l.headers[0], l.phase = own, greeting
-	tags := [2]int32{fromReceiver, fromSender}
+	kinds := [2]network.Kind{network.DeviceRequest, network.DeviceOffer}
 	if l.sending {
-		tags = [2]int32{fromSender, fromReceiver}
+		kinds = [2]network.Kind{network.DeviceOffer, network.DeviceRequest}
 	}
 	for i := range l.greeting {
-		l.greeting[i] = mpi.Message{
-			Offset: uintptr(unsafe.Pointer(&l.headers[i])), Bytes: int32(unsafe.Sizeof(own)), Peer: int32(l.peer), Tag: tags[i], Send: i == 0,
-		}
+		l.greeting[i] = l.end.Message(kinds[i], i == 0, int(unsafe.Sizeof(own)))
+		l.greeting[i].Offset = uintptr(unsafe.Pointer(&l.headers[i]))
 	}
 	return l.post(l.greeting[:])
 }
@@ -160,7 +154,8 @@ func (l *lane) start(way leg, i int) (err error) {
 	case noLeg:
 		return nil
 	case byMPI:
-		f.message[0] = mpi.Message{Offset: address, Bytes: int32(bytes), Peer: int32(l.peer), Tag: data, Send: l.sending}
+		f.message[0] = l.end.Message(network.DeviceData, l.sending, bytes)
+		f.message[0].Offset = address
 		return l.post(f.message[:])
 	}
 	if f.copied == nil {
@@ -191,19 +186,9 @@ func (l *lane) over(way leg, i int) (bool, error) {
 	return true, nil
 }
 
-// cancel withdraws the receives of a lane that has failed, and reports whether MPI is rid of all of its data.
-func (l *lane) cancel() (clean bool) {
-	withdraw := func(m *mpi.Message) {
-		if !m.Send && m.Pending() {
-			_, _ = mpi.Cancel(m) // the first error is the one to report
-		}
-	}
-	withdraw(&l.greeting[1])
-	clean = true
-	for i := range l.flights {
-		m := &l.flights[i].message[0]
-		withdraw(m)
-		clean = clean && !m.Pending()
-	}
-	return clean
+// withdraw cancels a piece if it can, and reports whether MPI is rid of it.
+func (f *flight) withdraw() bool {
+	_ = mpi.Cancel(&f.message[0]) // the first error is the one to report
+	done, _ := mpi.Test(f.message[:], 1)
+	return done
 }

@@ -8,17 +8,16 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/cuda"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 )
 
-// network carries messages through MPI, which gets device addresses unless they are staged.
+// overMPI carries messages through MPI, which gets device addresses unless they are staged.
 //
 // The two ends of a message first swap headers. So no receive is posted that a message could
 // overrun, and they settle on pieces that both have room for. All lanes of a step advance
 // together, each in its own share of the pool, so a peer that is late holds up no other.
-type network struct {
+type overMPI struct {
 	*executor
-	net    *mpi.Comm
 	staged bool
 	ready  *cuda.Event  // marks the start of the step
 	hands  mesh.Scratch // two headers for each lane
@@ -35,13 +34,14 @@ type network struct {
 }
 
 const (
-	poolBytes  = 16 << 20
-	pieceBytes = 512 << 10 // long enough to hide what a copy and a message cost to start
-	minPiece   = 256
-	depth      = 4 // pieces of one lane that may be under way
+	poolBytes     = 16 << 20
+	pieceBytes    = 512 << 10 // long enough to hide what a copy and a message cost to start
+	unstagedBytes = 16 << 20  // short enough that a slow link shows progress
+	minPiece      = 256
+	depth         = 4 // pieces of one lane that may be under way
 )
 
-func (n *network) open(c *Comm) (err error) {
+func (n *overMPI) open(c *Comm) (err error) {
 	lanes := 2 * (len(n.mesh.Peers) - 1)
 	if lanes == 0 {
 		return nil
@@ -50,7 +50,7 @@ func (n *network) open(c *Comm) (err error) {
 		return err
 	}
 	if err := n.mesh.Grow(&n.hands, lanes*int(unsafe.Sizeof([2]header{}))); err != nil || !n.staged {
-		n.maxPiece = cmp.Or(c.limits.Piece, n.mesh.MaxPiece)
+		n.maxPiece = cmp.Or(c.limits.Piece, unstagedBytes)
 		return err
 	}
 	n.maxPiece = cmp.Or(c.limits.Piece, pieceBytes)
@@ -68,7 +68,7 @@ func (n *network) open(c *Comm) (err error) {
 	return nil
 }
 
-func (n *network) close(end ending) error {
+func (n *overMPI) close(end ending) error {
 	var errs []error
 	for _, e := range append(n.events, n.ready) {
 		if e != nil {
@@ -83,19 +83,20 @@ func (n *network) close(end ending) error {
 	if end.idle && (!n.inFlight || n.staged) {
 		errs = append(errs, end.reclaim())
 	}
-	// Peers may have messages in flight, which a later communicator with the same context would get.
-	if !end.dead {
-		errs = append(errs, n.net.Free())
-	}
 	return errors.Join(errs...)
 }
 
-func (n *network) carry(s *step) error {
+func (n *overMPI) carry(s *step) error {
 	// MPI looks for the device on the thread that calls it.
 	err := n.device.With(func() error {
+		if err := n.mesh.Line.Enter(); err != nil {
+			return cmp.Or(n.mesh.Dead(), err)
+		}
 		err := n.move(s)
-		for i := 0; err != nil && i < len(n.lanes); i++ {
-			n.inFlight = !n.lanes[i].cancel() || n.inFlight
+		if err != nil {
+			n.abandon()
+		} else {
+			n.mesh.Line.Exit()
 		}
 		return err
 	})
@@ -106,8 +107,28 @@ func (n *network) carry(s *step) error {
 	return n.apply(s.rest[s.early:])
 }
 
+// abandon leaves the messages of a failed step to the line. Failing the mesh then gets the device's memory back.
+func (n *overMPI) abandon() {
+	var remains []network.Remains
+	for i := range n.lanes {
+		l := &n.lanes[i]
+		remains = append(remains, network.Remains{Messages: l.greeting[:]})
+		for j := range l.flights {
+			data := network.Remains{Messages: l.flights[j].message[:]}
+			if !n.staged {
+				data.Lender = l.end
+			}
+			remains, n.inFlight = append(remains, data), !l.flights[j].withdraw() || n.inFlight
+		}
+	}
+	n.mesh.Line.Abandon(remains, n.hands.Mem)
+	if n.hands = (mesh.Scratch{}); n.mesh.Failed() {
+		n.mesh.Line.Reclaim()
+	}
+}
+
 // move returns when all messages of a step have left or landed.
-func (n *network) move(s *step) error {
+func (n *overMPI) move(s *step) error {
 	n.lanes, n.used = n.lanes[:0], 0
 	err := n.stream.Record(n.ready)
 	if err == nil && n.staged {
@@ -119,7 +140,7 @@ func (n *network) move(s *step) error {
 	share := len(n.pool) / len(s.lanes) &^ (vectorBytes - 1)
 	hands := unsafe.Slice((*[2]header)(n.hands.Mem), len(s.lanes))
 	for i, r := range s.lanes {
-		n.lanes = append(n.lanes, lane{network: n, route: r, headers: &hands[i], room: n.pool[i*share:][:share]})
+		n.lanes = append(n.lanes, lane{overMPI: n, route: r, end: n.mesh.Reach(r.peer), headers: &hands[i], room: n.pool[i*share:][:share]})
 	}
 	// MPI knows nothing of streams, so it may have device addresses only once the earlier work is done.
 	idle := n.staged
@@ -140,6 +161,9 @@ func (n *network) move(s *step) error {
 			if moved {
 				n.waiter.Reset()
 			}
+			if moved && l.headers[0].bytes >= mesh.FlowBytes {
+				n.mesh.Flow()
+			}
 			if err != nil || done && len(l.messages) > 0 {
 				done, n.stuck = false, transfer{l.peer, l.sending}
 			}
@@ -152,7 +176,7 @@ func (n *network) move(s *step) error {
 }
 
 // event returns one that nothing else uses in this step.
-func (n *network) event() (*cuda.Event, error) {
+func (n *overMPI) event() (*cuda.Event, error) {
 	if n.used == len(n.events) {
 		e, err := n.device.NewEvent()
 		if err != nil {

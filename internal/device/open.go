@@ -87,13 +87,7 @@ func (c *Comm) start(cfg Config) error {
 	if err := c.learn(seats); err != nil {
 		return team.Refusal{Reason: err}
 	}
-	var net *mpi.Comm
-	if c.facts.Path != Direct {
-		if net, err = c.makeNet(); err != nil {
-			return err
-		}
-	}
-	if _, err := team.Gather(c.Team(), true, c.exec.open(c, seats, net)); err != nil {
+	if _, err := team.Gather(c.Team(), true, c.exec.open(c, seats)); err != nil {
 		return err
 	}
 	if c.host.Debugging() {
@@ -107,14 +101,6 @@ func (c *Comm) start(cfg Config) error {
 	_, err = c.NCCL(nccl.NonBlocking)
 	c.toVendor = true
 	return err
-}
-
-func (c *Comm) makeNet() (*mpi.Comm, error) {
-	if err := c.host.Enter(opening); err != nil {
-		return nil, err
-	}
-	defer c.host.Exit()
-	return c.host.Net(opening)
 }
 
 // sitDown opens the rank's device.

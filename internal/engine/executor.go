@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/stall"
 	"github.com/tutti-hpc/tutti/internal/trace"
@@ -22,27 +22,20 @@ type Executor struct {
 	Tape *trace.Tape
 
 	mesh      *mesh.Mesh
-	buffers   mpi.Buffers
+	buffers   network.Buffers
 	program   *Program
-	pushes    []*push       // unfinished, oldest first
-	posted    []mpi.Message // the batch that is under way beside the rings
+	pushes    []*push      // unfinished, oldest first
+	posted    *instruction // that started the batch which is under way
 	waiter    stall.Waiter
 	stuck     position
-	waiting   bool      // as far as the tape knows
-	sawLeft   bool      // the peer of the wait had left at the last check
+	waiting   bool // as far as the tape knows
+	vigil     mesh.Vigil
 	probed    time.Time // when it last looked for a stray message
 	scratch   mesh.Scratch
 	fetched   mesh.Scratch // a piece of a peer's memory on its way to a reduction
 	transfers uint
 	bulletin  shm.Bulletin
 	links     map[int]*link
-	sequences map[route]*uint64
-}
-
-// A route is one direction between this rank and a peer.
-type route struct {
-	peer int
-	send bool
 }
 
 // Call is what a run needs to know of the call that it is part of.
@@ -59,8 +52,8 @@ type Call struct {
 
 // Init ties x to its mesh.
 func (x *Executor) Init(m *mesh.Mesh) {
-	x.mesh, x.links, x.sequences = m, map[int]*link{}, map[route]*uint64{}
-	x.waiter = stall.Waiter{Policy: m.Policy, Subject: x}
+	x.mesh, x.links = m, map[int]*link{}
+	x.waiter = stall.Waiter{Policy: m.Policy, Subject: x, Flowed: m.Flowed}
 	if m.Board != nil {
 		x.bulletin = m.Board.Bulletin(m.Seat(m.Rank))
 	}
@@ -87,12 +80,33 @@ func (x *Executor) link(peer int) *link {
 	return x.links[peer]
 }
 
-func (x *Executor) sequence(peer int, send bool) *uint64 {
-	r := route{peer, send}
-	if x.sequences[r] == nil {
-		x.sequences[r] = new(uint64)
+// Untaken returns the two ends of a message that lies in a ring, and that no collective will take.
+// This rank must have left the board. Of two ranks that leave, at least the later one finds it.
+func (x *Executor) Untaken() (from, to int, found bool) {
+	m := x.mesh
+	if m.Board == nil {
+		return 0, 0, false
 	}
-	return x.sequences[r]
+	callers, seating := m.Board.Callers(shm.Collectives, m.Seat(m.Rank)), m.Seating()
+	for seat, more := callers.Next(); more; seat, more = callers.Next() {
+		l := x.link(seating[seat])
+		if l.in.Ready() {
+			return l.peer, m.Rank, true
+		}
+	}
+	for _, l := range x.links {
+		if m.Board.Left(m.Seat(l.peer)) && l.out.Unread() {
+			return m.Rank, l.peer, true
+		}
+	}
+	return 0, 0, false
+}
+
+// flow notes that a message or a local operation has gone on from one length to another.
+func (x *Executor) flow(from, to int) {
+	if from/mesh.FlowBytes != to/mesh.FlowBytes {
+		x.mesh.Flow()
+	}
 }
 
 func (x *Executor) at(o operand) unsafe.Pointer { return unsafe.Add(x.buffers[o.buffer&3], o.offset) }
@@ -173,6 +187,7 @@ func (x *Executor) local(in *instruction) error {
 		if done += n; done == in.n {
 			return nil
 		}
+		x.flow(done-n, done)
 	}
 }
 

@@ -4,7 +4,7 @@ package engine
 
 import (
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/shm"
 )
 
@@ -70,24 +70,17 @@ type instruction struct {
 	reduces   bool
 	peerFirst bool
 	stream    bool // the destination is too large to stay in the cache
-	arrival   bool // what it awaits is one receive, not the rest of the batch
 	pinned    bool // the message may be on the bulletin
 	lend      lending
 	step      int32
-	n         int // bytes
+	message   int32 // of the batch that it waits for, or [network.All]
+	n         int   // bytes
 	dst, a, b operand
 	link      *link
 	// guards are the pushes of the same step that read what this instruction writes.
 	guards []*push
 	push   *push
-	batch  []mpi.Message
-	stamps []stamp // of the batch, where the instruction posts it
-}
-
-// A stamp is what a message's tag is made from in each run.
-type stamp struct {
-	tag      int32
-	sequence *uint64 // counts the messages to its peer, or from it
+	batch  *network.Batch
 }
 
 // A push is the state of a send that could not finish at once.

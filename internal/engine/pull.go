@@ -17,7 +17,8 @@ func (x *Executor) pull(in *instruction) error {
 		}
 	}
 	if total, signature := r.Envelope(); total != in.n || signature != x.Call.Signature {
-		return x.mismatch(in, total)
+		x.stuck = position{step: in.step, peer: in.link.peer}
+		return mismatch(in.n, total)
 	}
 	if in.n <= shm.Inline {
 		if err := x.deliver(in, 0, r.Payload(), in.n); err != nil {
@@ -38,6 +39,7 @@ func (x *Executor) pull(in *instruction) error {
 		if done += n; done == in.n {
 			return nil
 		}
+		x.flow(done-n, done)
 		if x.pump(); !r.Ready() {
 			if err := x.await(in); err != nil {
 				return err
@@ -77,29 +79,48 @@ func (x *Executor) deliver(in *instruction, offset int, src unsafe.Pointer, n in
 	return nil
 }
 
-// borrow receives a message from the sender's own buffer.
-func (x *Executor) borrow(in *instruction) error {
+// borrow receives a message from the sender's bulletin, or from its own buffer.
+func (x *Executor) borrow(in *instruction) (err error) {
 	r := &in.link.in
+	if r.Loan().Region == shm.BulletinRegion {
+		err = x.deliver(in, 0, x.mesh.Borrow(in.link.peer, r, in.n), in.n)
+	} else {
+		for done := 0; done < in.n && err == nil; {
+			done, err = x.borrowPart(in, done)
+		}
+	}
+	if err == nil {
+		r.Release()
+	}
+	return err
+}
+
+// borrowPart receives some bytes from the given offset on, and returns the offset after them.
+func (x *Executor) borrowPart(in *instruction, offset int) (end int, err error) {
+	if offset > 0 {
+		x.pump()
+	}
+	r, at := &in.link.in, position{step: in.step, peer: in.link.peer}
+	x.stuck = at
+	if err := x.mesh.Claim(r); err != nil {
+		return 0, err
+	}
 	src, stride := x.mesh.Borrow(in.link.peer, r, in.n), x.program.stride
 	if src == nil && !in.reduces && len(x.pushes) <= 1 {
 		stride *= 16 // fewer system calls
 	}
-	for done := 0; done < in.n; done += stride {
-		if done > 0 {
-			x.pump()
-		}
-		var err error
-		if n := min(stride, in.n-done); src != nil {
-			err = x.deliver(in, done, unsafe.Add(src, done), n)
-		} else {
-			err = x.fetch(in, done, n)
-		}
-		if err != nil {
-			return err
-		}
+	if end = min(offset+stride, in.n); src != nil {
+		err = x.deliver(in, offset, unsafe.Add(src, offset), end-offset)
+	} else {
+		err = x.fetch(in, offset, end-offset)
 	}
-	x.stuck = position{step: in.step, peer: in.link.peer}
-	return x.mesh.Return(r)
+	if err != nil {
+		return 0, err
+	}
+	x.stuck = at
+	err = x.mesh.Unclaim(r)
+	x.flow(offset, end)
+	return end, err
 }
 
 // fetch has the kernel copy part of a lent message.
@@ -127,11 +148,20 @@ var ErrMismatch = errors.New("the ranks disagree")
 
 const checkAdvice = "TUTTI_CHECK=1 compares their arguments"
 
-func (x *Executor) mismatch(in *instruction, total int) error {
-	x.stuck = position{step: in.step, peer: in.link.peer}
-	if total != in.n {
-		return fmt.Errorf("%w: its message has a length of %d bytes, not %d (%s)", ErrMismatch, total, in.n, checkAdvice)
+// mismatch is the error of a message that has the wrong head. peer, its length there, is negative if it is not known.
+func mismatch(own, peer int) error {
+	switch {
+	case peer < 0:
+		return fmt.Errorf("%w: its message has another length than the %d bytes expected, or belongs to another call (%s)", ErrMismatch, own, checkAdvice)
+	case peer != own:
+		return fmt.Errorf("%w: its message has a length of %d bytes, not %d (%s)", ErrMismatch, peer, own, checkAdvice)
 	}
 	return fmt.Errorf("%w: its message belongs to a call with another collective, count, type, operator, root or algorithm (%s)",
 		ErrMismatch, checkAdvice)
+}
+
+// Untaken returns the error of a message that lay waiting when its communicator ended.
+func Untaken(from, to string) error {
+	return fmt.Errorf("%w: in some collective %s sent a message that %s never took, so they had different roots or counts, or made different calls (%s)",
+		ErrMismatch, from, to, checkAdvice)
 }

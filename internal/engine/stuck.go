@@ -4,16 +4,19 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/stall"
 )
 
 // A position is the transfer that a run is waiting for, or has failed in.
 type position struct {
-	peer           int
-	step           int32
-	sending, byMPI bool
+	peer    int
+	step    int32
+	sending bool
+	// awaiting, in a wait for MPI, stands for the rest, which takes some work to find out.
+	awaiting *instruction
 }
 
 // idle is one turn of a wait for a ring.
@@ -23,7 +26,8 @@ func (x *Executor) idle() error {
 		return nil
 	}
 	if x.posted != nil {
-		if _, err := mpi.Test(x.posted, 1); err != nil {
+		if _, moved, err := x.poll(network.All, 1); moved || err != nil {
+			x.waiter.Reset()
 			return err
 		}
 	}
@@ -35,53 +39,66 @@ func (x *Executor) Check(waited time.Duration) error {
 	if err := x.mesh.Check(); err != nil {
 		return err
 	}
-	if waited < 50*time.Millisecond {
-		x.sawLeft = false
+	if waited < time.Millisecond {
+		x.vigil = mesh.Vigil{}
 		return nil
 	}
-	// A peer may have acted just before it left, so that counts only after one more poll.
-	// Through MPI its last message may take any time to arrive.
-	left := !x.stuck.byMPI && x.mesh.Left(x.stuck.peer)
-	if left && x.sawLeft {
-		return mesh.ErrLeft
-	}
-	if x.sawLeft = left; time.Since(x.probed) < 50*time.Millisecond {
+	if time.Since(x.probed) < min(waited/2, 50*time.Millisecond) {
 		return nil
 	}
 	x.probed = time.Now()
-	return x.findStray()
+	if x.posted != nil {
+		if err := x.posted.batch.Audit(); err != nil {
+			return x.batchError(err)
+		}
+	}
+	at := x.where()
+	return x.vigil.Check(x.mesh, at.peer, at.awaiting != nil, waited)
 }
 
 // Describe implements [stall.Subject].
 func (x *Executor) Describe() stall.Wait {
-	m := x.mesh
+	m, at := x.mesh, x.where()
 	return stall.Wait{
 		Rank: int(m.Peers[m.Rank].World), Circle: m.ID, Size: len(m.Peers),
 		Text: fmt.Sprintf("%s waits to %s in %s, step %d of %d",
-			m.Name(m.Rank), x.transferText("send", "receive"), *x.Call.Name, x.stuck.step+1, x.program.steps),
+			m.Name(m.Rank), x.transferText(at, "send", "receive"), *x.Call.Name, at.step+1, x.program.steps),
 	}
 }
 
-func (x *Executor) transferText(send, receive string) string {
-	if x.stuck.sending {
-		return send + " to " + x.mesh.Name(x.stuck.peer)
+func (x *Executor) transferText(at position, send, receive string) string {
+	if at.sending {
+		return send + " to " + x.mesh.Name(at.peer)
 	}
-	return receive + " from " + x.mesh.Name(x.stuck.peer)
+	return receive + " from " + x.mesh.Name(at.peer)
 }
 
 func (x *Executor) blame(err error) error {
 	return fmt.Errorf("%s on %s: %w", *x.Call.Name, x.mesh.Name(x.mesh.Rank), err)
 }
 
-// fail kills the communicator, and leaves no transfer that could do harm.
 func (x *Executor) fail(err error) error {
+	at := x.where()
+	return x.Abandon(x.blame(fmt.Errorf("step %d of %d, %s: %w", at.step+1, x.program.steps, x.transferText(at, "sending", "receiving"), err)))
+}
+
+// Abandon kills the communicator in the middle of a run, and returns err once the call's buffers are the caller's again.
+func (x *Executor) Abandon(err error) error {
 	x.resume()
-	mesh.Pin(x.buffers[:]...)
-	for i := range x.posted {
-		if m := &x.posted[i]; !m.Send && m.Pending() {
-			_, _ = mpi.Cancel(m) // the first error is the one to report
-		}
+	x.mesh.Kill(err)
+	// Its own claims end first, since the lenders may be failing too.
+	for _, l := range x.links {
+		l.in.SetBorrowing(false)
 	}
-	return x.mesh.Fail(x.blame(fmt.Errorf("step %d of %d, %s: %w",
-		x.stuck.step+1, x.program.steps, x.transferText("sending", "receiving"), err)))
+	for _, p := range x.pushes {
+		x.mesh.Revoke(&p.link.out)
+		p.Rest = nil
+	}
+	if x.posted != nil {
+		x.posted.batch.Abandon(x.scratch.Mem)
+		x.scratch, x.program = mesh.Scratch{}, nil
+	}
+	x.pushes, x.posted, x.stuck = nil, nil, position{}
+	x.buffers[form.In], x.buffers[form.Out] = nil, nil
+	return x.mesh.Fail(err)
 }

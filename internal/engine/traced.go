@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/form"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
 
@@ -56,14 +56,15 @@ func (x *Executor) traceInstruction(in *instruction) (err error) {
 }
 
 func (x *Executor) traceTransfer(in *instruction) error {
-	var arriving []mpi.Message
-	for i := range in.batch {
-		switch m := &in.batch[i]; {
-		case m.Send && in.op != opAwait:
-			x.noteMessage(trace.Send, int(m.Peer), int(m.Bytes))
-		case !m.Send && (in.op == opExchange || in.op == opAwait && in.arrival):
-			arriving = append(arriving, *m)
+	note := func(kind trace.Kind, lo, hi int) {
+		for message := lo; message < hi; message++ {
+			if peer, bytes, send := in.batch.Transfer(message); send == (kind == trace.Send) {
+				x.noteMessage(kind, peer, bytes)
+			}
 		}
+	}
+	if in.op != opAwait {
+		note(trace.Send, 0, in.batch.Len())
 	}
 	if in.op == opPost {
 		return x.transfer(in)
@@ -74,8 +75,10 @@ func (x *Executor) traceTransfer(in *instruction) error {
 		return err
 	}
 	x.Tape.Switch(trace.Copying)
-	for _, m := range arriving {
-		x.noteMessage(trace.Receive, int(m.Peer), int(m.Bytes))
+	if in.op == opExchange {
+		note(trace.Receive, 0, in.batch.Len())
+	} else if in.message != network.All {
+		note(trace.Receive, int(in.message), int(in.message)+1)
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"runtime"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/network"
 )
 
 // transfer starts MPI messages, waits for them, or both.
@@ -20,71 +22,90 @@ func (x *Executor) transfer(in *instruction) (err error) {
 		runtime.Gosched()
 	}
 	var done bool
-	// A tag has too few bits to tell all calls apart. With the message's number in it,
-	// one that nobody received stops the very next receive, and is not taken much later.
-	for i, s := range in.stamps {
-		*s.sequence++
-		in.batch[i].Tag = s.tag ^ x.mesh.Tags.Salt(x.Call.Signature+2**s.sequence)
-	}
 	switch in.op {
 	case opPost:
-		x.posted, x.stuck = in.batch, position{step: in.step, peer: int(in.batch[0].Peer)}
-		_, err = x.mesh.Net.Post(in.batch, &x.buffers, 0)
+		_, err = x.post(in, 0)
 		return err
 	case opExchange:
-		if done, err = x.mesh.Net.Post(in.batch, &x.buffers, polls); done {
-			return nil
-		}
-		x.posted = in.batch
-	default:
-		done, err = mpi.Test(in.batch, polls)
+		done, err = x.post(in, polls)
 	}
-	x.waiter.Busy = true
-	for first := 0; !done; {
-		for ; first < len(in.batch)-1 && !in.batch[first].Pending(); first++ {
-			x.waiter.Reset()
-		}
-		x.stuck = position{step: in.step, peer: int(in.batch[first].Peer), sending: in.batch[first].Send, byMPI: true}
-		if err != nil {
-			return err
-		}
-		if x.pump() {
-			x.waiter.Reset()
-		} else if err := x.waiter.Yield(); err != nil {
-			return err
-		}
-		done, err = mpi.Test(in.batch[first:], polls)
+	if !done && err == nil {
+		err = x.awaitBatch(in, polls)
 	}
-	x.waiter.Busy = false
-	x.waiter.Reset()
-	if len(in.batch) == len(x.posted) {
+	if err == nil && in.message == network.All {
 		x.posted = nil
+		x.mesh.Line.Exit()
 	}
-	return nil
+	return err
 }
 
-// findStray looks for proof that a receive can never be matched. Messages arrive
-// in order, so if the peer's next one is here and the receive is still unmatched,
-// then the peer sent another length or made another call.
-func (x *Executor) findStray() error {
-	for i := range x.posted {
-		m := &x.posted[i]
-		if m.Send || !m.Pending() {
-			continue
-		}
-		next, found, err := x.mesh.Net.Probe(int(m.Peer), mpi.Any)
-		// The user's own messages have no place in that order.
-		if found = found && !x.mesh.Tags.IsReserved(next.Tag); found {
-			found, err = mpi.Cancel(m)
-		}
-		if err != nil {
+func (x *Executor) post(in *instruction, polls int) (done bool, err error) {
+	if err := x.mesh.Line.Enter(); err != nil {
+		x.blameMessage(in, 0)
+		return false, cmp.Or(x.mesh.Dead(), err)
+	}
+	x.posted = in
+	if done, err = in.batch.Start(x.Call.Signature, &x.buffers, polls); err != nil {
+		return false, x.batchError(err)
+	}
+	return done, nil
+}
+
+func (x *Executor) awaitBatch(in *instruction, polls int) error {
+	x.stuck, x.waiter.Busy = position{awaiting: in}, true
+	for {
+		done, moved, err := x.poll(int(in.message), polls)
+		switch {
+		case err != nil:
 			return err
-		}
-		if found {
-			x.stuck.peer, x.stuck.sending = int(m.Peer), false
-			return fmt.Errorf("%w: its message has another length than the %d bytes expected, or belongs to another call (%s)",
-				ErrMismatch, m.Bytes, checkAdvice)
+		case done:
+			x.waiter.Busy = false
+			x.waiter.Reset()
+			return nil
+		case x.pump() || moved:
+			x.waiter.Reset()
+		default:
+			if err := x.waiter.Yield(); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+}
+
+// poll advances the batch that is under way.
+func (x *Executor) poll(message, polls int) (done, moved bool, err error) {
+	if done, moved, err = x.posted.batch.Poll(message, polls); err != nil {
+		return false, moved, x.batchError(err)
+	}
+	if moved && x.posted.n >= mesh.FlowBytes {
+		x.mesh.Flow()
+	}
+	return done, moved, nil
+}
+
+func (x *Executor) batchError(err error) error {
+	x.blameMessage(x.posted, x.posted.batch.Culprit())
+	if d, ok := errors.AsType[network.Disagreement](err); ok {
+		return mismatch(d.Own, d.Peer)
+	}
+	return err
+}
+
+func (x *Executor) blameMessage(in *instruction, message int) {
+	peer, _, sending := in.batch.Transfer(message)
+	x.stuck = position{step: in.step, peer: peer, sending: sending}
+}
+
+// where returns the transfer that the run is waiting for, or has failed in.
+func (x *Executor) where() position {
+	in := x.stuck.awaiting
+	if in == nil {
+		return x.stuck
+	}
+	message := int(in.message)
+	if message == network.All {
+		message = in.batch.Awaited()
+	}
+	peer, _, sending := in.batch.Transfer(message)
+	return position{step: in.step, peer: peer, sending: sending, awaiting: in}
 }

@@ -7,176 +7,243 @@ package mail
 
 import (
 	"fmt"
-	"math/bits"
-	"slices"
+	"math"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/shm"
 )
 
-// Any matches every sender, or every tag.
-const Any = -1
-
-// maxUnasked bounds the bytes of the messages that a waiting rank takes in although no receive wants them yet.
-const maxUnasked = 16 << 20
+// The wildcards lie where no arithmetic on ranks or tags leads, and differ so that one cannot stand for the other.
+const (
+	AnyRank = math.MinInt32 + 1<<20
+	AnyTag  = math.MinInt32 + 1<<21
+)
 
 // Box holds the messages of one rank of one communicator. It is safe for concurrent use.
 type Box struct {
 	mesh   *mesh.Mesh
 	direct int // the bytes from which a message is lent
 
-	referee Referee // nil but in a check
+	flowed  func() time.Time // lastFlow, bound once
+	referee Referee          // nil but in a check
 
 	mu       sync.Mutex
 	lanes    []*lane
 	byPeer   map[int]*lane
 	bySeat   []int // the rank in each seat of the board
-	known    []uint64
-	net      *network   // nil if the board reaches every peer
-	posted   []*Request // receives and probes that no message has matched, oldest first
-	early    []*Request // messages that no receive has matched, oldest first
-	unasked  int        // their bytes
-	wildcard int        // how many of posted take any sender
-	open     int        // the user's unfinished requests
+	callers  shm.Callers
+	net      bool   // some peer is reached through MPI
+	posted   index  // receives and probes that no message has matched
+	postings uint64 // how many there have been
+	wildcard int    // how many of them take any sender
+	early    index  // messages that no receive has matched
+	unasked  int    // their bytes
+	held     []*lane
+	open     queue // the user's unfinished requests
+	opened   int   // how many they are
 	spare    []*Request
 	traffic  engine.Traffic
 	closed   bool
 }
 
-// A lane is the traffic with one peer.
+// A lane is the traffic with one peer. Its messages are numbered from 1, in each direction.
 type lane struct {
-	peer     int
-	wire     wire
-	outbox   []*Request
+	peer    int
+	wire    wire
+	byMPI   bool
+	outbox  queue // sends that are not all written
+	written queue // those that are, but may not end yet
+	sent    uint64
+
 	arriving *Request // takes the message that is coming in
-	wanted   int      // how many posted requests name this peer
+	accepted uint64
+	allowed  uint64 // of the peer's sends, how many may end
+	wanted   int    // how many posted requests name this peer
+	urgent   int    // how many goroutines wait for one of those, so that nothing in front of it may stay on the wire
 }
 
-// A wire moves messages to and from one peer. No method waits.
+// A wire moves messages to and from one peer. No method waits, but for revoke.
 type wire interface {
-	// push goes on sending r, until it is done.
-	push(r *Request) (moved, done bool, err error)
-	// peek returns the envelope of the next message, if one has arrived.
-	peek() (envelope, bool)
+	// push goes on sending r, until it is written.
+	push(r *Request) (moved, written bool, err error)
+	// press tells the peer that more messages wait behind the one of that number.
+	press(number uint64) error
+	// released returns how many of the written messages may end.
+	released() uint64
+	// peek returns the envelope of the next message, which has that number, if it has arrived.
+	peek(number uint64) (envelope, bool)
 	// pull goes on receiving that message, into r, until it is done.
 	pull(r *Request) (moved, done bool, err error)
+	// hold limits what the peer's released returns.
+	hold(allowed uint64) error
+	// revoke takes back, after a failure, what it has lent to a peer on the board.
+	revoke()
 }
 
 type envelope struct {
 	bytes int
 	tag   int32
 	kind  Kind
+	alone bool // its sender waits for it to be taken, and has nothing behind it
+}
+
+func (e envelope) label() uint64 { return uint64(e.kind)<<32 | uint64(e.tag) }
+
+func labelled(label uint64, bytes int, alone bool) envelope {
+	return envelope{bytes: bytes, tag: int32(label), kind: Kind(label >> 32), alone: alone}
 }
 
 // NewBox returns the box of a mesh.
 func NewBox(m *mesh.Mesh, direct int) *Box {
-	b := &Box{mesh: m, direct: direct, byPeer: map[int]*lane{}}
-	for rank := range m.Peers {
-		if m.Seated(rank) {
-			b.bySeat = append(b.bySeat, rank)
-		} else if rank != m.Rank && b.net == nil {
-			b.net = &network{mesh: m}
-		}
+	b := &Box{mesh: m, direct: direct, byPeer: map[int]*lane{}, bySeat: m.Seating()}
+	b.flowed = b.lastFlow
+	if b.net = max(len(b.bySeat), 1) < len(m.Peers); m.Board != nil {
+		b.callers = m.Board.Callers(shm.Mail, m.Seat(m.Rank))
 	}
-	b.known = make([]uint64, (len(b.bySeat)+63)/64)
 	return b
 }
 
 func (b *Box) lane(peer int) *lane {
 	l := b.byPeer[peer]
 	if l == nil {
-		l = &lane{peer: peer}
-		if b.mesh.Seated(peer) {
-			l.wire = newRingWire(b.mesh, peer, b.direct)
+		l = &lane{peer: peer, byMPI: !b.mesh.Seated(peer), allowed: network.Unheld}
+		if l.byMPI {
+			l.wire = netWire{b.mesh, b.mesh.Reach(peer)}
 		} else {
-			l.wire = &netWire{mesh: b.mesh, peer: peer}
+			l.wire = newRingWire(b.mesh, peer, b.direct)
 		}
 		b.byPeer[peer], b.lanes = l, append(b.lanes, l)
 	}
 	return l
 }
 
-// Serve advances all transfers on behalf of a wait that has grown long, and reports whether any moved.
+// An effort says how much a turn of the box does.
+type effort uint8
+
+const (
+	// asked moves what the user has asked for.
+	asked effort = iota
+	// idle also takes in messages that nobody has asked for, whose senders may be what is being waited for. Its caller has polled the hub.
+	idle
+	// ringsOnly is asked, for a goroutine that must stay out of MPI.
+	ringsOnly
+)
+
+// UsesMPI reports whether some peer is reached through MPI.
+func (b *Box) UsesMPI() bool { return b.net }
+
+// Serve advances all transfers on behalf of a wait that has grown long, and reports whether any moved. The caller polls the hub.
 func (b *Box) Serve() bool {
 	if !b.mu.TryLock() {
 		return false
 	}
 	defer b.mu.Unlock()
-	return !b.closed && b.advance(true)
+	return b.advance(idle)
 }
 
-// advance does all that can be done without waiting. If idle, it also takes in
-// messages that nobody has asked for, whose senders may be what is being waited for.
-func (b *Box) advance(idle bool) (moved bool) {
-	if b.mesh.Failed() {
+// Escort advances the user's requests while the user may be elsewhere, and reports whether any moved, and whether any is unfinished.
+func (b *Box) Escort(mayUseMPI bool) (moved, open bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.opened == 0 || b.closed || b.mesh.Failed():
+		return false, false
+	case mayUseMPI:
+		return b.advance(asked), true
+	}
+	return b.advance(ringsOnly), true
+}
+
+// advance does all that can be done without waiting.
+func (b *Box) advance(e effort) (moved bool) {
+	if b.closed || b.mesh.Failed() {
 		return false
 	}
-	if idle || b.wildcard > 0 {
-		b.discover()
-	}
 	var err error
-	if b.net != nil && (idle || len(b.posted) > 0) {
-		moved, err = b.net.collect(b)
+	if b.net && e == asked {
+		err = b.mesh.Line.Hub().Poll()
+	}
+	if e == idle || b.wildcard > 0 {
+		b.discover()
 	}
 	for i := 0; i < len(b.lanes) && err == nil; i++ {
 		var sent, received bool
-		if l := b.lanes[i]; len(l.outbox) > 0 {
+		l := b.lanes[i]
+		if l.byMPI && e == ringsOnly {
+			continue
+		}
+		if l.outbox.first != nil || l.written.first != nil {
 			sent, err = b.send(l)
 		}
-		if l := b.lanes[i]; err == nil && (idle || l.arriving != nil || l.wanted+b.wildcard > 0) {
+		if err == nil && (e == idle || l.arriving != nil || l.wanted+b.wildcard > 0) {
 			received, err = b.receive(l)
 		}
-		moved = moved || sent || received
+		if sent || received {
+			if moved = true; e != ringsOnly && (l.outbox.first.isLong() || l.arriving.isLong()) {
+				b.mesh.Flow()
+			}
+		}
 	}
 	if err != nil {
-		_ = b.fail(err) // the waits of all requests find it in the mesh
+		b.mesh.Kill(err) // the waits of all requests find it there
 	}
 	return moved
 }
 
-// discover opens a lane to each rank of the node that has begun to write.
+// discover opens a lane to each rank that has begun to write.
 func (b *Box) discover() {
-	if b.mesh.Board == nil {
-		return
+	for seat, more := b.callers.Next(); more; seat, more = b.callers.Next() {
+		b.lane(b.bySeat[seat])
 	}
-	words := b.mesh.Board.Correspondents(b.mesh.Seat(b.mesh.Rank))
-	for i := range words {
-		for fresh := words[i].Load() &^ b.known[i]; fresh != 0; fresh &= fresh - 1 {
-			b.lane(b.bySeat[64*i+bits.TrailingZeros64(fresh)])
-			b.known[i] |= fresh & -fresh
+	if b.net {
+		for _, rank := range b.mesh.Line.Callers() {
+			b.lane(rank)
 		}
 	}
 }
 
 func (b *Box) send(l *lane) (moved bool, err error) {
-	for len(l.outbox) > 0 {
-		r := l.outbox[0]
-		some, done, err := l.wire.push(r)
+	for r := l.outbox.first; r != nil; r = l.outbox.first {
+		some, written, err := l.wire.push(r)
+		if !written && err == nil && r != l.outbox.last {
+			err = l.wire.press(r.number)
+		}
 		if err != nil {
 			return true, r.blame(err)
 		}
-		if moved = moved || some; !done {
+		if moved = moved || some; !written {
 			break
 		}
-		l.outbox = slices.Delete(l.outbox, 0, 1)
-		b.complete(r)
+		l.outbox.remove(r, inLane)
+		l.written.push(r, inLane)
+	}
+	if l.written.first != nil {
+		for released := l.wire.released(); l.written.first != nil && l.written.first.number <= released; moved = true {
+			r := l.written.first
+			l.written.remove(r, inLane)
+			b.complete(r)
+		}
 	}
 	return moved, nil
 }
 
 // receive takes in a lane's messages for as long as some request wants one, or else just one.
 func (b *Box) receive(l *lane) (moved bool, err error) {
-	for {
+	// The bound lets the caller see to other things, however fast the peer writes.
+	for range 256 {
 		if l.arriving == nil {
-			e, ok := l.wire.peek()
+			e, ok := l.wire.peek(l.accepted + 1)
 			if !ok {
-				return moved, nil
+				break
 			}
-			open := b.open
-			if l.arriving, err = b.accept(l.peer, e, l.wanted+b.wildcard > 0); l.arriving == nil {
-				return moved || b.open != open, err
+			opened := b.opened
+			if l.arriving, err = b.accept(l, e); l.arriving == nil || err != nil {
+				return moved || b.opened != opened, err
 			}
 			moved = true
 		}
@@ -186,51 +253,14 @@ func (b *Box) receive(l *lane) (moved bool, err error) {
 			return true, r.blame(err)
 		}
 		if moved = moved || some; !done {
-			return moved, nil
+			break
 		}
 		l.arriving = nil
 		if b.complete(r); l.wanted+b.wildcard == 0 {
-			return true, nil
+			break
 		}
 	}
-}
-
-// accept returns the request that takes a new message, or nil if it is to stay on the wire.
-func (b *Box) accept(peer int, e envelope, needed bool) (*Request, error) {
-	for i, r := range b.posted {
-		if !r.matches(peer, e.tag) {
-			continue
-		}
-		b.posted = slices.Delete(b.posted, i, i+1)
-		b.want(r.Peer, -1)
-		if err := r.match(peer, e); err != nil {
-			return nil, err
-		}
-		if r.verb == probing {
-			b.complete(r)
-			if peer != b.mesh.Rank {
-				return nil, nil
-			}
-			return b.accept(peer, e, true)
-		}
-		return r, nil
-	}
-	if !needed && b.unasked+e.bytes+requestBytes > maxUnasked {
-		return nil, nil
-	}
-	r := &Request{box: b, verb: holding, Message: Message{
-		Peer: peer, Tag: int(e.tag), Kind: e.kind, Bytes: e.bytes, Data: unsafe.Pointer(unsafe.SliceData(make([]byte, e.bytes))),
-	}}
-	b.early, b.unasked = append(b.early, r), b.unasked+e.bytes+requestBytes
-	return r, nil
-}
-
-func (b *Box) want(peer, change int) {
-	if peer == Any {
-		b.wildcard += change
-	} else if peer != b.mesh.Rank {
-		b.lane(peer).wanted += change
-	}
+	return moved, nil
 }
 
 // complete marks r as done. If it held an early message, the receive that has claimed that is done too.
@@ -239,7 +269,7 @@ func (b *Box) complete(r *Request) {
 	switch r.verb {
 	case holding:
 		if r.heir != nil {
-			copy(r.heir.bytes(), r.bytes())
+			copy(r.heir.Memory(), r.Memory())
 			b.complete(r.heir)
 		}
 		return
@@ -248,21 +278,49 @@ func (b *Box) complete(r *Request) {
 	case receiving:
 		b.traffic.Add(engine.Traffic{MessagesReceived: 1, BytesReceived: int64(r.Bytes)}, 1)
 	}
-	b.open--
-	r.Data = nil
+	b.forget(r)
 }
 
-// fail kills the communicator, and pins what a peer or MPI may still touch.
+func (b *Box) forget(r *Request) {
+	b.open.remove(r, inBox)
+	r.Data = nil
+	b.opened--
+}
+
+// fail kills the communicator, and returns err once the slices of all requests are the user's again.
 func (b *Box) fail(err error) error {
-	for _, l := range b.lanes {
-		if len(l.outbox) > 0 {
-			mesh.Pin(l.outbox[0].Data)
+	if !b.closed {
+		_ = b.mesh.Fail(err)
+		for _, l := range b.lanes {
+			l.wire.revoke()
 		}
-		if l.arriving != nil {
-			mesh.Pin(l.arriving.Data)
+		b.empty()
+	}
+	return err
+}
+
+func (b *Box) empty() {
+	for b.open.first != nil {
+		r := b.open.first
+		b.forget(r)
+		r.links = [len(r.links)]link{}
+	}
+	b.lanes, b.byPeer, b.held, b.spare, b.posted, b.early = nil, nil, nil, nil, index{}, index{}
+}
+
+// Uses reports whether an unfinished request has a part of the n bytes at p.
+func (b *Box) Uses(p unsafe.Pointer, n int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.mesh.Failed() {
+		_ = b.fail(b.mesh.Cause())
+	}
+	for r := b.open.first; r != nil; r = r.links[inBox].next {
+		if max(uintptr(p), uintptr(r.Data)) < min(uintptr(p)+uintptr(n), uintptr(r.Data)+uintptr(r.Bytes)) {
+			return true
 		}
 	}
-	return b.mesh.Fail(err)
+	return false
 }
 
 // Traffic counts the finished messages.
@@ -273,24 +331,18 @@ func (b *Box) Traffic() engine.Traffic {
 }
 
 // Close ends the use of the mesh, unless requests are still under way.
-func (b *Box) Close() error {
+func (b *Box) Close() (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.open > 0 && !b.mesh.Failed() {
-		return fmt.Errorf("sends or receives are unfinished (%d of them): wait for every request first", b.open)
+	switch {
+	case b.mesh.Failed():
+		_ = b.fail(b.mesh.Cause())
+	case b.opened > 0:
+		return fmt.Errorf("sends or receives are unfinished (%d of them): wait for every request first", b.opened)
+	default:
+		err = b.releaseAll()
+		b.empty()
 	}
-	// MPICH refuses to free a communicator on which messages have arrived that nobody took.
-	for more := b.net != nil && !b.closed; more; {
-		var err error
-		if more, err = b.net.collect(b); err != nil {
-			return err
-		}
-	}
-	for _, l := range b.lanes {
-		if w, ok := l.wire.(*netWire); ok {
-			w.close()
-		}
-	}
-	b.closed, b.early, b.spare = true, nil, nil
-	return nil
+	b.closed = true
+	return err
 }

@@ -2,9 +2,8 @@ package mail
 
 import (
 	"context"
+	"time"
 	"unsafe"
-
-	"github.com/tutti-hpc/tutti/internal/stall"
 )
 
 // Exchange sends one message and receives another, and returns when both are done. Either may be nil.
@@ -31,7 +30,8 @@ func (b *Box) Exchange(ctx context.Context, send, receive *Message) (err error) 
 }
 
 // Probe returns the sender, tag and length of a message that a receive of m would
-// match. If wait is false and there is none, found is false.
+// match. If wait is false and there is none, found is false. One of another element type
+// is found, with no length and with an error that leaves the communicator alive.
 func (b *Box) Probe(ctx context.Context, m Message, wait bool) (_ Message, found bool, _ error) {
 	if !wait {
 		b.mesh.Policy.Attend()
@@ -50,7 +50,10 @@ func (b *Box) Probe(ctx context.Context, m Message, wait bool) (_ Message, found
 	if err != nil {
 		return m, false, err
 	}
-	b.spare = append(b.spare, r)
+	if b.spare = append(b.spare, r); r.done && r.Kind != m.Kind {
+		r.Bytes = 0
+		return r.Message, true, r.otherType(r.Kind, m.Kind)
+	}
 	return r.Message, r.done, nil
 }
 
@@ -85,7 +88,11 @@ func (b *Box) StartReceive(m *Message) (*Request, error) {
 func (r *Request) Wait(ctx context.Context) error {
 	r.box.mu.Lock()
 	defer r.box.mu.Unlock()
-	return r.wait(ctx, &stall.Waiter{Policy: r.box.mesh.Policy, Subject: r})
+	if r.done {
+		return nil
+	}
+	w := r.newWaiter() // several goroutines may wait for one request
+	return r.wait(ctx, &w)
 }
 
 // Test advances the transfer as far as it goes without waiting, and reports whether it is over.
@@ -108,16 +115,23 @@ func (r *Request) test() (bool, error) {
 	if b.referee != nil {
 		return r.done || r.finish(false), nil
 	}
-	if !r.done && b.advance(true) {
-		b.mesh.Policy.Watch.Stir()
+	if !r.done {
+		b.advance(idle)
 	}
 	if r.done {
 		return true, nil
 	}
 	if b.mesh.Failed() {
-		return true, b.mesh.Cause()
+		return true, b.fail(b.mesh.Cause())
 	}
-	if err := b.mesh.Check(); err != nil {
+	err := b.mesh.Check()
+	if err == nil && r.verb != probing && r.Peer != AnyRank { // a rank that only tests may yet send to itself
+		if r.tested.IsZero() {
+			r.tested = time.Now()
+		}
+		err = r.hopeless(time.Since(r.tested))
+	}
+	if err != nil {
 		return true, b.fail(r.blame(err))
 	}
 	return false, nil

@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/stall"
 )
 
 // Message describes a send or a receive.
 type Message struct {
-	Peer, Tag        int // [Any] in a receive takes whatever comes
+	Peer, Tag        int // or the wildcards, in a receive
 	Kind             Kind
 	Data             unsafe.Pointer
 	Bytes, ElemBytes int
@@ -52,53 +52,66 @@ const (
 // Request is a transfer under way. The lock of its box guards it.
 type Request struct {
 	Message
-	box     *Box
-	verb    verb
-	done    bool
-	sawLeft bool
-	heir    *Request // the receive that has claimed a held message
-	waiter  stall.Waiter
+	box    *Box
+	verb   verb
+	done   bool
+	posted bool   // no message has matched it yet
+	number uint64 // among the posted requests, or else among the messages of its lane
+	lane   *lane  // nil if that is open, or leads to this rank
+	// links has one for each form of pattern, of which a send uses inLane. The last is inBox.
+	links  [forms + 1]link
+	heir   *Request // the receive that has claimed a held message
+	vigil  mesh.Vigil
+	tested time.Time // first
+	waiter stall.Waiter
 
 	transfer Transfer // if the box has a referee
 }
+
+const (
+	inLane = 0
+	inBox  = forms
+)
 
 const requestBytes = int(unsafe.Sizeof(Request{}))
 
 // ErrClosed is the error of a call on a communicator that has been freed.
 var ErrClosed = errors.New("the communicator has been freed")
 
-func (r *Request) bytes() []byte { return r.Memory() }
-
-func (r *Request) envelope() envelope { return envelope{r.Bytes, int32(r.Tag), r.Kind} }
-
-func (r *Request) matches(peer int, tag int32) bool {
-	return (r.Peer == Any || r.Peer == peer) && (r.Tag == Any || r.Tag == int(tag))
+func (r *Request) envelope() envelope {
+	return envelope{bytes: r.Bytes, tag: int32(r.Tag), kind: r.Kind}
 }
 
-// match ties a receive or a probe to a message.
-func (r *Request) match(peer int, e envelope) error {
+func (r *Request) pattern() pattern { return pattern{int32(r.Peer), int32(r.Tag)} }
+
+func (r *Request) isLong() bool { return r != nil && r.Bytes >= mesh.FlowBytes }
+
+// match ties a receive or a probe to a message. That is the end of a probe.
+func (b *Box) match(r *Request, peer int, e envelope) error {
 	r.Peer, r.Tag = peer, int(e.tag)
 	switch {
-	case e.kind != r.Kind:
-		return r.blame(fmt.Errorf("%w: the message has another element type: %v, not %v", engine.ErrMismatch, e.kind, r.Kind))
 	case r.verb == probing:
-		r.Bytes = e.bytes
-	case r.allocate != nil:
-		r.Bytes = e.bytes
-		r.Data = r.allocate(r.Len())
-	case e.bytes != r.Bytes:
+		r.Bytes, r.Kind = e.bytes, e.kind
+		b.complete(r)
+	case e.kind != r.Kind:
+		return r.otherType(e.kind, r.Kind)
+	case !r.Fit(e.bytes):
 		return r.blame(fmt.Errorf("%w: the message's length is %d, but len(dst) is %d", engine.ErrMismatch, e.bytes/r.ElemBytes, r.Len()))
 	}
 	return nil
 }
 
+func (r *Request) otherType(got, want Kind) error {
+	return r.blame(fmt.Errorf("%w: the message has another element type: %v, not %v", engine.ErrMismatch, got, want))
+}
+
 // action says what r does, as in "send to rank 1 with tag 7".
 func (r *Request) action() string {
 	peer, tag := "any rank", "any tag"
-	if r.Peer != Any {
+	if r.Peer != AnyRank {
 		peer = r.box.mesh.Name(r.Peer)
 	}
-	if r.Tag != Any {
+	if r.Tag != AnyTag {
 		tag = fmt.Sprintf("tag %d", r.Tag)
 	}
 	return fmt.Sprintf("%s %s with %s", [...]string{"send to", "receive from", "look for a message from", "receive from"}[r.verb], peer, tag)
@@ -115,27 +128,32 @@ func (b *Box) start(v verb, m *Message) (*Request, error) {
 		r, b.spare = b.spare[n-1], b.spare[:n-1]
 	} else {
 		r = &Request{box: b}
-		r.waiter = stall.Waiter{Policy: b.mesh.Policy, Subject: r}
+		r.waiter = r.newWaiter()
 	}
-	r.verb, r.Message, r.done = v, *m, false
+	r.verb, r.Message, r.done, r.lane = v, *m, false, nil
 	if b.closed {
 		return nil, r.blame(ErrClosed)
 	}
 	if b.mesh.Failed() {
-		return nil, r.blame(b.mesh.Dead())
+		return nil, b.fail(r.blame(b.mesh.Dead()))
 	}
-	b.open++
+	if b.referee != nil {
+		r.refer()
+		return r, nil
+	}
+	b.open.push(r, inBox)
+	b.opened++
 	var err error
 	switch {
-	case b.referee != nil:
-		r.refer()
 	case v != sending:
 		err = b.post(r)
 	case r.Peer == b.mesh.Rank:
 		err = b.sendToSelf(r)
 	default:
 		l := b.lane(r.Peer)
-		l.outbox = append(l.outbox, r)
+		l.sent++
+		r.lane, r.number = l, l.sent
+		l.outbox.push(r, inLane)
 		_, err = b.send(l)
 	}
 	if err != nil {
@@ -144,69 +162,41 @@ func (b *Box) start(v verb, m *Message) (*Request, error) {
 	return r, nil
 }
 
-func (b *Box) sendToSelf(r *Request) error {
-	receive, err := b.accept(r.Peer, r.envelope(), true)
-	if err == nil {
-		copy(receive.bytes(), r.bytes())
-		b.complete(receive)
-		b.complete(r)
-	}
-	return err
-}
-
-// post gives a receive or a probe the first early message that it matches, or lets it wait for one.
-func (b *Box) post(r *Request) error {
-	for i, held := range b.early {
-		if !r.matches(held.Peer, int32(held.Tag)) {
-			continue
-		}
-		if err := r.match(held.Peer, held.envelope()); err != nil {
-			return err
-		}
-		if r.verb == probing {
-			b.complete(r)
-			return nil
-		}
-		if i == 0 {
-			b.early[0], b.early = nil, b.early[1:]
-		} else {
-			b.early = slices.Delete(b.early, i, i+1)
-		}
-		b.unasked -= held.Bytes + requestBytes
-		if held.heir = r; held.done {
-			b.complete(held)
-		}
-		return nil
-	}
-	b.posted = append(b.posted, r)
-	b.want(r.Peer, 1)
-	return nil
-}
-
 // withdraw takes back a probe that has found nothing.
 func (b *Box) withdraw(r *Request) {
-	if b.referee != nil {
-		return
+	if b.referee == nil {
+		b.unpost(r)
+		b.forget(r)
 	}
-	b.posted = slices.DeleteFunc(b.posted, func(p *Request) bool { return p == r })
-	b.want(r.Peer, -1)
-	b.open--
+}
+
+func (r *Request) newWaiter() stall.Waiter {
+	return stall.Waiter{Policy: r.box.mesh.Policy, Subject: r, Flowed: r.box.flowed}
 }
 
 // wait polls until r is done. The caller holds the lock, which it lets go of in between.
 func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 	b := r.box
-	w.Context, w.Busy = ctx, b.net != nil
+	for b.referee != nil && !r.done {
+		r.finish(true)
+	}
+	if r.done {
+		return nil
+	}
+	w.Context, w.Busy = ctx, b.net
+	defer w.Reset()
+	if l := r.lane; r.posted && l != nil && !b.mesh.Failed() {
+		l.urgent++
+		defer func() { l.urgent-- }()
+		if err := l.release(network.Unheld); err != nil {
+			return b.fail(r.blame(err))
+		}
+	}
 	for !r.done {
-		if b.referee != nil {
-			r.finish(true)
-			continue
-		}
 		if b.mesh.Failed() {
-			w.Reset()
-			return b.mesh.Cause()
+			return b.fail(b.mesh.Cause())
 		}
-		if b.advance(false) {
+		if b.advance(asked) {
 			w.Reset()
 			continue
 		}
@@ -221,7 +211,6 @@ func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 			return b.fail(r.blame(err))
 		}
 	}
-	w.Reset()
 	return nil
 }
 
@@ -236,13 +225,32 @@ func (r *Request) Check(waited time.Duration) error {
 	if err := b.mesh.Check(); err != nil {
 		return err
 	}
-	// A peer may have acted just before it left, so that counts only after one more poll.
-	left := waited > 50*time.Millisecond && r.Peer != Any && b.mesh.Left(r.Peer)
-	if left && r.sawLeft {
-		return mesh.ErrLeft
+	return r.hopeless(waited)
+}
+
+// hopeless returns an error if the ranks that could end r have left.
+func (r *Request) hopeless(waited time.Duration) error {
+	m := r.box.mesh
+	switch {
+	case r.Peer == AnyRank:
+		return r.vigil.CheckAll(m, waited)
+	case r.verb != sending && !r.posted:
+		return nil // its message is on the way, whatever the sender has done since
+	case r.verb != sending && r.lane != nil:
+		if _, more := r.lane.wire.peek(r.lane.accepted + 1); more || r.lane.arriving != nil {
+			return nil
+		}
 	}
-	r.sawLeft = left
-	return nil
+	return r.vigil.Check(m, r.Peer, !m.Seated(r.Peer), waited)
+}
+
+func (b *Box) lastFlow() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return time.Time{}
+	}
+	return b.mesh.Flowed()
 }
 
 // Describe implements [stall.Subject].

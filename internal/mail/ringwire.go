@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
@@ -28,9 +29,9 @@ func newRingWire(m *mesh.Mesh, peer, direct int) *ringWire {
 	return &ringWire{mesh: m, peer: peer, direct: direct, in: m.Board.Reader(shm.Mail, other, own), out: m.Board.Writer(shm.Mail, own, other)}
 }
 
-func (w *ringWire) push(r *Request) (moved, done bool, err error) {
+func (w *ringWire) push(r *Request) (moved, written bool, err error) {
 	if !w.sending {
-		w.outgoing.Begin(uint64(r.Kind)<<32|uint64(r.Tag), r.Data, r.Bytes)
+		w.outgoing.Begin(r.envelope().label(), r.Data, r.Bytes)
 		if r.Bytes >= min(w.direct, lendShared) && r.Bytes > shm.Inline {
 			if region := w.mesh.Region(r.Data, r.Bytes); w.mesh.Shares(region) {
 				w.outgoing.Lend(region.Loan(r.Data))
@@ -44,12 +45,26 @@ func (w *ringWire) push(r *Request) (moved, done bool, err error) {
 	return moved, !w.sending, nil
 }
 
-func (w *ringWire) peek() (envelope, bool) {
+func (w *ringWire) press(number uint64) error {
+	w.out.Press(number)
+	return nil
+}
+
+func (w *ringWire) released() uint64 { return w.out.Allowed() }
+
+func (w *ringWire) hold(allowed uint64) error {
+	w.in.Allow(allowed)
+	return nil
+}
+
+func (w *ringWire) revoke() { w.mesh.Revoke(&w.out) }
+
+func (w *ringWire) peek(number uint64) (envelope, bool) {
 	if !w.in.Ready() {
 		return envelope{}, false
 	}
-	bytes, signature := w.in.Envelope()
-	return envelope{bytes: bytes, tag: int32(signature), kind: Kind(signature >> 32)}, true
+	bytes, label := w.in.Envelope()
+	return labelled(label, bytes, (w.in.Lent() || bytes > int(w.in.Data)) && w.in.Pressed() != number), true
 }
 
 func (w *ringWire) pull(r *Request) (moved, done bool, err error) {
@@ -57,7 +72,7 @@ func (w *ringWire) pull(r *Request) (moved, done bool, err error) {
 		return false, false, nil
 	}
 	if r.Bytes <= shm.Inline {
-		copy(r.bytes(), unsafe.Slice((*byte)(w.in.Payload()), r.Bytes))
+		copy(r.Memory(), unsafe.Slice((*byte)(w.in.Payload()), r.Bytes))
 		w.in.Release()
 		return true, true, nil
 	}
@@ -70,16 +85,27 @@ func (w *ringWire) pull(r *Request) (moved, done bool, err error) {
 	if !lent {
 		kernel.Copy(dst, w.in.NextPiece(n), n)
 		w.in.Release()
-	} else if src := w.mesh.Borrow(w.peer, &w.in, r.Bytes); src != nil {
-		kernel.Copy(dst, unsafe.Add(src, w.received), n)
-	} else if err := w.mesh.Fetch(dst, w.peer, &w.in, w.received, n); err != nil {
+	} else if err := w.borrow(dst, n, r.Bytes); err != nil {
 		return true, false, err
 	}
 	if w.received += n; w.received < r.Bytes {
 		return true, false, nil
 	}
 	if w.received = 0; lent {
-		err = w.mesh.Return(&w.in)
+		w.in.Release()
 	}
-	return true, true, err
+	return true, true, nil
+}
+
+// borrow copies the next n bytes of a lent message.
+func (w *ringWire) borrow(dst unsafe.Pointer, n, total int) (err error) {
+	if err := w.mesh.Claim(&w.in); err != nil {
+		return err
+	}
+	if src := w.mesh.Borrow(w.peer, &w.in, total); src != nil {
+		kernel.Copy(dst, unsafe.Add(src, w.received), n)
+	} else {
+		err = w.mesh.Fetch(dst, w.peer, &w.in, w.received, n)
+	}
+	return cmp.Or(w.mesh.Unclaim(&w.in), err)
 }

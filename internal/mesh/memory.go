@@ -2,7 +2,6 @@ package mesh
 
 import (
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/mpi"
@@ -31,23 +30,10 @@ func (m *Mesh) Grow(s *Scratch, n int) error {
 	return nil
 }
 
-// Drop releases s, unless a failed transfer may still be using it.
+// Drop releases s.
 func (m *Mesh) Drop(s *Scratch) {
-	if s.Mem != nil && !m.InProcess && !m.Failed() {
+	if s.Mem != nil && !m.InProcess {
 		mpi.Free(s.Mem)
 	}
 	*s = Scratch{}
-}
-
-var pinned struct {
-	sync.Mutex
-	buffers []unsafe.Pointer
-}
-
-// Pin keeps the buffers of a failed transfer from the collector for good, since
-// MPI or a peer may still touch them. Go's heap does not move.
-func Pin(buffers ...unsafe.Pointer) {
-	pinned.Lock()
-	defer pinned.Unlock()
-	pinned.buffers = append(pinned.buffers, buffers...)
 }

@@ -28,6 +28,7 @@ type handle struct {
 
 var (
 	commWorld    = handle{"MPI_COMM_WORLD", "ompi_mpi_comm_world", 0x44000000, 0x101}
+	commSelf     = handle{"MPI_COMM_SELF", "ompi_mpi_comm_self", 0x44000001, 0x102}
 	errorsReturn = handle{"MPI_ERRORS_RETURN", "ompi_mpi_errors_return", 0x54000001, 0x143}
 	byteType     = handle{"MPI_BYTE", "ompi_mpi_byte", 0x4c00010d, 0x247}
 

@@ -3,6 +3,8 @@ package mpi
 import (
 	"errors"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // Comm is a communicator that only Tutti uses. Its methods are safe for concurrent use.
@@ -54,17 +56,26 @@ type Message struct {
 	Bytes, Peer, Tag int32
 	Buffer           uint8 // an index into Buffers
 	Send             bool
-	pending          bool
-	_                uint8
+	Synchronous      bool // the send finishes only once a receive has matched it
+	state            uint8
 }
 
+// The states of a message that Go tells apart. From posted on, it is pending.
+const (
+	cancelled = 1
+	posted    = 2
+)
+
 // Pending reports whether the message has been posted, and not yet been seen to finish.
-func (m *Message) Pending() bool { return m.pending }
+func (m *Message) Pending() bool { return m.state >= posted }
+
+// Cancelled reports whether a receive has ended without a message.
+func (m *Message) Cancelled() bool { return m.state == cancelled }
 
 // The results of the C side besides MPI's error codes.
 const (
-	codePending   = -1
-	codeCancelled = -2
+	codePending     = -1
+	codeWrongThread = -2
 )
 
 // Post starts the messages, and then acts as [Test].
@@ -84,7 +95,7 @@ func Test(batch []Message, polls int) (done bool, err error) {
 }
 
 func finished(code int) (bool, error) {
-	if code <= 0 {
+	if code == 0 || code == codePending {
 		return code == 0, nil
 	}
 	serial.Lock()
@@ -92,41 +103,62 @@ func finished(code int) (bool, error) {
 	return false, failure(code)
 }
 
-// Cancel withdraws a pending receive, and reports whether no message had matched it.
-func Cancel(m *Message) (bool, error) {
+// Cancel asks for m to be withdrawn, if it is a pending receive. It stays pending until [Test] has seen it end.
+func Cancel(m *Message) error {
+	if m.Send || m.state != posted {
+		return nil
+	}
 	serial.Lock()
 	defer serial.Unlock()
-	code := cancel(m)
-	return code == codeCancelled, failure(code)
+	return failure(cancel(m))
 }
 
 // Any stands for any peer or tag in [Comm.Probe].
 const Any = -1
 
-// Envelope says whose a message is.
-type Envelope struct {
-	From int
-	Tag  int32
-}
+// Envelope describes a message.
+type Envelope struct{ From, Tag, Bytes int32 }
 
 // Probe looks for a message that no receive has matched.
 // As every call does, it also lets MPI advance the program's other messages.
-func (c *Comm) Probe(peer, tag int) (e Envelope, found bool, err error) {
+func (c *Comm) Probe(peer, tag int32) (e Envelope, found bool, err error) {
 	serial.Lock()
 	defer serial.Unlock()
 	e, code := probe(c.handle, peer, tag)
-	return e, e.From >= 0, failure(code)
+	return e, code == 0 && e.From >= 0, failure(code)
 }
 
-// Take receives the message that [Comm.Probe] found. It must fit buf.
-func (c *Comm) Take(buf []byte, peer, tag int) error {
+// Take receives a message with the tag from any rank, if one has arrived. It must fit buf.
+func (c *Comm) Take(buf []byte, tag int32) (found bool, err error) {
 	serial.Lock()
-	defer serial.Unlock()
-	return failure(recv(c.handle, buf, peer, tag))
+	code := take(c.handle, buf, tag)
+	serial.Unlock()
+	return finished(code)
+}
+
+// Totals count the messages of all ranks, apart from those of the library's own collectives.
+type Totals struct{ Sent, Received int64 }
+
+// Tally adds up what each rank has sent and received by the time that it calls. It calls idle
+// until all have, and gives up with its error. No message of the tally matches a receive or a probe.
+func (c *Comm) Tally(idle func() error) (Totals, error) {
+	family, request := current.Load().Family, make([]Message, 1)
+	serial.Lock()
+	err := failure(tally(c.handle, bound.handle(family, datatypes[kernel.Int64]), bound.handle(family, operators[kernel.Sum]), &request[0]))
+	serial.Unlock()
+	for done := false; !done && err == nil; {
+		if err = idle(); err == nil {
+			done, err = Test(request, 1)
+		}
+	}
+	return totals(), err
 }
 
 func failure(code int) error {
-	if code <= 0 {
+	switch {
+	case code == codeWrongThread:
+		return oneThreadError("this call comes from another thread")
+	case code <= 0:
 		return nil
 	}
 	return errors.New("MPI: " + errorText(code))

@@ -40,7 +40,7 @@ int main(void) {
 		same(Threads(level).String(), value)
 	}
 	handles := slices.AppendSeq(slices.Collect(maps.Values(datatypes)), maps.Values(operators))
-	for _, h := range append(handles, commWorld, errorsReturn, byteType) {
+	for _, h := range append(handles, commWorld, commSelf, errorsReturn, byteType) {
 		if family == OpenMPI {
 			fmt.Fprintf(&c, "  SAME(%s, &%s)\n", h.name, h.symbol)
 		} else {

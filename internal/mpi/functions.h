@@ -6,6 +6,7 @@
   X(Finalized, (int *))                                                                                 \
   X(Init_thread, (int *, char ***, int, int *))                                                         \
   X(Query_thread, (int *))                                                                              \
+  X(Is_thread_main, (int *))                                                                            \
   X(Finalize, (void))                                                                                   \
   X(Abort, (Comm, int))                                                                                 \
   X(Get_processor_name, (char *, int *))                                                                \
@@ -13,6 +14,9 @@
   X(Comm_rank, (Comm, int *))                                                                           \
   X(Comm_size, (Comm, int *))                                                                           \
   X(Comm_get_attr, (Comm, int, void *, int *))                                                          \
+  X(Comm_create_keyval, (int (*)(Comm, int, void *, void *, void *, int *),                             \
+                         int (*)(Comm, int, void *, void *), int *, void *))                            \
+  X(Comm_set_attr, (Comm, int, void *))                                                                 \
   X(Comm_set_errhandler, (Comm, Handler))                                                               \
   X(Comm_dup, (Comm, Comm *))                                                                           \
   X(Comm_group, (Comm, Group *))                                                                        \
@@ -21,12 +25,15 @@
   X(Group_incl, (Group, int, const int *, Group *))                                                     \
   X(Group_free, (Group *))                                                                              \
   X(Isend, (const void *, int, Type, int, int, Comm, Request *))                                        \
+  X(Issend, (const void *, int, Type, int, int, Comm, Request *))                                       \
   X(Irecv, (void *, int, Type, int, int, Comm, Request *))                                              \
   X(Recv, (void *, int, Type, int, int, Comm, Status *))                                                \
   X(Iprobe, (int, int, Comm, int *, Status *))                                                          \
+  X(Get_count, (const Status *, Type, int *))                                                           \
   X(Test, (Request *, int *, Status *))                                                                 \
   X(Cancel, (Request *))                                                                                \
   X(Test_cancelled, (const Status *, int *))                                                            \
+  X(Iallreduce, (const void *, void *, int, Type, Op, Comm, Request *))                                 \
   X(Allreduce, (const void *, void *, int, Type, Op, Comm))                                             \
   X(Reduce, (const void *, void *, int, Type, Op, int, Comm))                                           \
   X(Reduce_scatter_block, (const void *, void *, int, Type, Op, Comm))                                  \

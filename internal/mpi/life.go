@@ -34,6 +34,9 @@ func Attach() (*Comm, error) {
 }
 
 func join(o object, lib Library) (*Comm, error) {
+	if everyone != nil {
+		return everyone, nil
+	}
 	level, maxTag, host, err := facts()
 	if err != nil {
 		return nil, err
@@ -42,7 +45,29 @@ func join(o object, lib Library) (*Comm, error) {
 	lib.Threads, lib.MaxTag, lib.Host = Threads(max(0, slices.Index(levels[:], level))), maxTag, host
 	bound = o
 	current.Store(&lib)
-	return rootComm()
+	if o.needsOneThread(lib) {
+		if err := keepToThread(); err != nil {
+			return nil, err
+		}
+	}
+	root, err := rootComm()
+	if err == nil {
+		everyone = root
+	}
+	return everyone, err
+}
+
+// everyone is the process's one private communicator of all ranks. A library has few contexts to give.
+var everyone *Comm
+
+var finalizing func()
+
+// AtFinalize has the program's own MPI_Finalize call f first. There can be one such function.
+func AtFinalize(f func()) error {
+	serial.Lock()
+	defer serial.Unlock()
+	finalizing = f
+	return watchFinalize(bound.handle(current.Load().Family, commSelf))
 }
 
 // Finalize ends MPI in this process.

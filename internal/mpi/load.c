@@ -82,6 +82,25 @@ int tutti_init(int required) {
   return code ? code : MPI(Comm_set_errhandler, (H)tutti_bound.world, (H)tutti_bound.errors_return);
 }
 
+int tutti_on_main_thread(int *yes) { return MPI(Is_thread_main, yes); }
+
+extern void tuttiFinalizing(void);
+
+// These ignore their handles, so one function serves handles of either width.
+static int never_copy(void *comm, int key, void *state, void *in, void *out, int *copied) { return *copied = 0; }
+
+static int on_delete(void *comm, int key, void *value, void *state) {
+  tuttiFinalizing();
+  return 0;
+}
+
+// The standard has MPI_Finalize delete the attributes of MPI_COMM_SELF first, while all of MPI still works.
+int tutti_watch_finalize(uintptr_t self) {
+  int key;
+  TRY(MPI(Comm_create_keyval, (void *)never_copy, (void *)on_delete, &key, NULL));
+  return MPI(Comm_set_attr, (H)self, key, NULL);
+}
+
 int tutti_facts(int *threads, int *tag_ub, char *host) {
   int *bound, found, length;
   TRY(MPI(Query_thread, threads));

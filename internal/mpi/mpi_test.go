@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 func TestLaunched(t *testing.T) {
@@ -71,25 +70,4 @@ func TestLibraryIsFoundBesideItsLauncher(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(prefix, "lib64", sonames(family)[0]), nil, 0o600))
 	}
 	require.Equal(t, []string{filepath.Join(prefix, "lib64", sonames(MPICH)[0])}, librariesNear(filepath.Join(prefix, "bin", "mpirun"), MPICH))
-}
-
-// Whatever the hashes and salts, pieces match only if they have one length, and so cannot overrun.
-func TestTagsSpellTheLength(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		maxTag := rapid.SampledFrom([]int{32767, 40000, 1<<21 - 1, 1<<28 - 1, 1<<31 - 1}).Draw(t, "maxTag")
-		tags, left := NewTags(maxTag), rapid.IntRange(0, 1<<33).Draw(t, "bytes")
-		for done := false; !done; done = left == 0 {
-			n, tag := tags.Piece(left, 1<<30, rapid.Uint64().Draw(t, "hash"))
-			tag ^= tags.Salt(rapid.Uint64().Draw(t, "salt"))
-			spelled := int(tag) & (1<<tags.lengthBits - 1)
-			if tag>>tags.lengthBits&1 != 0 {
-				spelled <<= tags.lengthBits
-			}
-			require.Equal(t, n, spelled)
-			require.True(t, tag >= 0 && int(tag) <= maxTag && !tags.IsReserved(tag), "tag %d", tag)
-			require.True(t, n <= 1<<30 && (n > 0 || left == 0))
-			left -= n
-		}
-		require.True(t, tags.IsReserved(tags.Reserved(1)) && tags.Reserved(0) != tags.Reserved(1))
-	})
 }

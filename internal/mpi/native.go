@@ -27,7 +27,9 @@ var (
 	_ [unsafe.Sizeof(Message{})]byte    = [C.sizeof_tutti_message]byte{}
 	_ [unsafe.Sizeof(vendorArgs{})]byte = [C.sizeof_tutti_call]byte{}
 	_ [-codePending]byte                = [-C.TUTTI_PENDING]byte{}
-	_ [-codeCancelled]byte              = [-C.TUTTI_CANCELLED]byte{}
+	_ [-codeWrongThread]byte            = [-C.TUTTI_WRONG_THREAD]byte{}
+	_ [cancelled]byte                   = [C.TUTTI_CANCELLED]byte{}
+	_ [posted]byte                      = [C.TUTTI_POSTED]byte{}
 )
 
 // An object is a shared library in this process.
@@ -92,6 +94,20 @@ func (o object) bind(lib Library) (initialized, finalized bool, err error) {
 
 func initialize(threads int) error { return failure(int(C.tutti_init(C.int(threads)))) }
 
+func onMainThread() bool {
+	var yes C.int
+	return C.tutti_on_main_thread(&yes) == 0 && yes != 0
+}
+
+func confine() { C.tutti_confine() }
+
+func watchFinalize(self uintptr) error {
+	return failure(int(C.tutti_watch_finalize(C.uintptr_t(self))))
+}
+
+//export tuttiFinalizing
+func tuttiFinalizing() { finalizing() }
+
 func facts() (threads, maxTag int, host string, err error) {
 	var (
 		level, ub C.int
@@ -143,15 +159,21 @@ func test(batch []Message, polls int) int {
 
 func cancel(m *Message) int { return int(C.tutti_cancel(cMessage(m))) }
 
-func probe(comm uintptr, peer, tag int) (Envelope, int) {
-	found := [2]C.int{-1, -1}
-	code := C.tutti_probe(C.uintptr_t(comm), C.int(peer), C.int(tag), &found[0])
-	return Envelope{From: int(found[0]), Tag: int32(found[1])}, int(code)
+func probe(comm uintptr, peer, tag int32) (Envelope, int) {
+	var found C.tutti_envelope
+	code := C.tutti_probe(C.uintptr_t(comm), C.int(peer), C.int(tag), &found)
+	return Envelope{From: int32(found.peer), Tag: int32(found.tag), Bytes: int32(found.bytes)}, int(code)
 }
 
-func recv(comm uintptr, buf []byte, peer, tag int) int {
-	return int(C.tutti_recv(C.uintptr_t(comm), unsafe.Pointer(&buf[0]), C.int(len(buf)), C.int(peer), C.int(tag)))
+func take(comm uintptr, buf []byte, tag int32) int {
+	return int(C.tutti_take(C.uintptr_t(comm), unsafe.Pointer(&buf[0]), C.int(len(buf)), C.int(tag)))
 }
+
+func tally(comm, datatype, op uintptr, m *Message) int {
+	return int(C.tutti_tally(C.uintptr_t(comm), C.uintptr_t(datatype), C.uintptr_t(op), cMessage(m)))
+}
+
+func totals() Totals { return Totals{int64(C.tutti_totals[0]), int64(C.tutti_totals[1])} }
 
 func vendor(args *vendorArgs) int { return int(C.tutti_vendor((*C.tutti_call)(unsafe.Pointer(args)))) }
 

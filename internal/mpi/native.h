@@ -26,6 +26,9 @@ int tutti_identify(void *library, char *version, char *file);
 const char *tutti_bind(void *library, tutti_abi abi);
 int tutti_state(int *initialized, int *finalized);
 int tutti_init(int required);
+int tutti_on_main_thread(int *yes);
+// Has MPI_Finalize begin with a call of tuttiFinalizing.
+int tutti_watch_finalize(uintptr_t self);
 int tutti_facts(int *threads, int *tag_ub, char *host);
 // Finalises MPI, and then runs the exit handlers of the library that has the given function, unless that is 0.
 int tutti_finalize(uintptr_t function);
@@ -43,11 +46,21 @@ void tutti_run_exit_handlers(void *function);
 typedef struct {
   uintptr_t offset, request;
   int32_t bytes, peer, tag;
-  uint8_t buffer, send, pending, unused;
+  uint8_t buffer, send, synchronous, state;
 } tutti_message;
 
-enum { TUTTI_PENDING = -1, TUTTI_CANCELLED = -2 };
+// The states of a message.
+enum { TUTTI_IDLE, TUTTI_CANCELLED, TUTTI_POSTED, TUTTI_CANCELLING };
 
+// The results besides MPI's error codes.
+enum { TUTTI_PENDING = -1, TUTTI_WRONG_THREAD = -2 };
+
+typedef struct {
+  int peer, tag, bytes;
+} tutti_envelope;
+
+// Makes the functions below refuse every thread but the caller's.
+void tutti_confine(void);
 int tutti_comm_root(uintptr_t *comm, int *rank, int *size);
 int tutti_comm_subset(uintptr_t parent, const int *ranks, int n, uintptr_t *comm);
 int tutti_comm_free(uintptr_t comm);
@@ -56,11 +69,16 @@ int tutti_post(uintptr_t comm, tutti_message *m, int n, uintptr_t b0, uintptr_t 
                int polls);
 // Returns TUTTI_PENDING if some message is unfinished after that many fruitless polls.
 int tutti_test(tutti_message *m, int n, int polls);
-// Tries to withdraw a receive, and returns TUTTI_CANCELLED if no message had matched it.
+// Asks for a receive to be withdrawn. A later test shows whether it was.
 int tutti_cancel(tutti_message *m);
-// Sets found to the sender and tag of a message that no receive has matched, or to -1. Negative arguments match anything.
-int tutti_probe(uintptr_t comm, int peer, int tag, int found[2]);
-int tutti_recv(uintptr_t comm, void *buffer, int bytes, int peer, int tag);
+// Describes a message that no receive has matched, or sets the peer to -1. Negative arguments match anything.
+int tutti_probe(uintptr_t comm, int peer, int tag, tutti_envelope *found);
+// Receives a message with the tag if there is one, and otherwise returns TUTTI_PENDING.
+int tutti_take(uintptr_t comm, void *buffer, int bytes, int tag);
+// Starts to add up, over all ranks, the messages that have been sent and those that have been received.
+int tutti_tally(uintptr_t comm, uintptr_t int64, uintptr_t sum, tutti_message *m);
+// The result of the latest tally.
+extern int64_t tutti_totals[2];
 
 // vendor.c
 

@@ -1,6 +1,10 @@
 package mpi
 
-import "regexp"
+import (
+	"fmt"
+	"regexp"
+	"runtime"
+)
 
 // Open MPI up to 4.1.6, and 5.0 up to 5.0.3, tell UCX that one thread makes all calls unless the level is
 // MULTIPLE. UCX then leaves out the flush that a change of thread needs, which can corrupt data on InfiniBand.
@@ -12,4 +16,31 @@ func safeLevel(lib Library, wanted Threads) Threads {
 		return Multiple
 	}
 	return max(wanted, Serialized)
+}
+
+// needsOneThread reports whether only the thread that started the running library can safely call it.
+func (o object) needsOneThread(lib Library) (yes bool) {
+	if isOpenMPI(lib) && lib.Threads < safeLevel(lib, Single) {
+		// Open MPI drops the variables of a layer that it has not selected.
+		o.withControls(lib, func(c controls) { yes = c.has("pml_ucx_priority") && !c.has("pml_ob1_priority") })
+	}
+	return yes
+}
+
+// keepToThread ties the calling goroutine to the thread that started MPI, and has every other thread refused.
+func keepToThread() error {
+	runtime.LockOSThread()
+	if !onMainThread() {
+		runtime.UnlockOSThread()
+		return oneThreadError("this goroutine has left that thread")
+	}
+	confine()
+	return nil
+}
+
+func oneThreadError(finding string) error {
+	lib, _ := Current()
+	return fmt.Errorf("%s runs on UCX at %v, where a call from any thread but the one that started MPI can corrupt data, and %s: "+
+		"ask MPI_Init_thread for MPI_THREAD_MULTIPLE, or call runtime.LockOSThread before it and use Tutti on that goroutine alone",
+		lib.Version, lib.Threads, finding)
 }

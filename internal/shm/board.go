@@ -63,6 +63,7 @@ type notice struct {
 	text   [8*apart - 8]byte
 	orders [16]atomic.Uint64
 	hints  [64]atomic.Bool
+	flowed atomic.Int64
 }
 
 const (
@@ -71,8 +72,10 @@ const (
 	postedFailure
 )
 
-// seatWords counts a seat's flags: whether its rank has left, and a bit for each rank that has sent it mail.
-func (s Shape) seatWords() int { return 1 + (s.Seats+63)/64 }
+// seatWords counts a seat's flags: whether its rank has left, and for each lane a bit for each rank that writes to it.
+func (s Shape) seatWords() int { return 1 + int(lanes)*s.setWords() }
+
+func (s Shape) setWords() int { return (s.Seats + 63) / 64 }
 
 func (s Shape) headBytes() int {
 	return (int(unsafe.Sizeof(notice{})) + 8*s.Seats*s.seatWords() + apart - 1) &^ (apart - 1)
@@ -139,9 +142,7 @@ func aligned(n int) unsafe.Pointer {
 
 // Writer opens the sending end of a ring, which only one caller may do, once.
 func (b *Board) Writer(lane Lane, from, to int) Writer {
-	if lane == Mail {
-		b.seat(to)[1+from/64].Or(1 << (from % 64))
-	}
+	b.writers(lane, to)[from/64].Or(1 << (from % 64))
 	return Writer{ring: newRing(b.memory(lane, from, to), b.shape.Rings[lane])}
 }
 
@@ -168,8 +169,35 @@ func (b *Board) seat(i int) []atomic.Uint64 {
 	return b.flags[i*n : (i+1)*n]
 }
 
-// Correspondents returns a bit for each seat that has opened a mail ring to the given one.
-func (b *Board) Correspondents(seat int) []atomic.Uint64 { return b.seat(seat)[1:] }
+func (b *Board) writers(lane Lane, seat int) []atomic.Uint64 {
+	n := b.shape.setWords()
+	return b.seat(seat)[1+int(lane)*n:][:n]
+}
+
+// Callers follows which seats have opened a ring to one seat.
+type Callers struct {
+	words []atomic.Uint64
+	known []uint64
+}
+
+// Callers returns those of a seat in one lane, none of which is known yet.
+func (b *Board) Callers(lane Lane, seat int) Callers {
+	return Callers{b.writers(lane, seat), make([]uint64, b.shape.setWords())}
+}
+
+// Next returns a seat that it has not returned before, if there is one.
+func (c *Callers) Next() (seat int, found bool) {
+	for i := range c.words {
+		if fresh := c.words[i].Load() &^ c.known[i]; fresh != 0 {
+			c.known[i] |= fresh & -fresh
+			return 64*i + bits.TrailingZeros64(fresh), true
+		}
+	}
+	return 0, false
+}
+
+// Flowed returns the word that has the latest time at which some rank knew a long message to flow.
+func (b *Board) Flowed() *atomic.Int64 { return &b.notice.flowed }
 
 // Hint returns a flag by which one rank advises the others. Several keys share each.
 func (b *Board) Hint(key uint64) *atomic.Bool {

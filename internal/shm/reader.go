@@ -46,3 +46,12 @@ func (r *Reader) Release() {
 	r.next++
 	Publish(r.receipts, uint64(r.head)<<32|uint64(r.next))
 }
+
+// SetBorrowing says whether the reader is using the writer's own memory.
+func (r *Reader) SetBorrowing(yes bool) { r.signs.borrowing.Store(yes) }
+
+// Allow sets what [Writer.Allowed] returns.
+func (r *Reader) Allow(messages uint64) { r.signs.withheld.Store(^messages) }
+
+// Pressed returns what [Writer.Press] has set.
+func (r *Reader) Pressed() uint64 { return r.signs.pressed.Load() }

@@ -1,34 +1,69 @@
 package shm
 
 import (
+	"errors"
 	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 	"unsafe"
+	"weak"
 )
 
 // Region is one rank's view of the memory of one collective allocation.
 type Region struct {
 	ID    uint64 // the same on all ranks of the node
-	Mem   []byte // all that this rank maps
-	Own   []byte // the part that its user has
 	Owner uint64 // the communicator that made it
-	// Shared says that the owner's other ranks on this node map it too.
-	Shared bool
+	// Mem is the parts of all ranks of the node, or nil if they are not shared. This rank's begins At bytes into it.
+	Mem []byte
+	At  int
+
+	plot       *Plot // where the user has this rank's part; nil once the region has been disowned
+	start, end uintptr
+	users      atomic.Int32 // calls that have said so, or -1 while it is being released
 }
 
-func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+// NewRegion returns a region whose user has the given plot.
+func NewRegion(id, owner uint64, plot *Plot) *Region {
+	start := uintptr(unsafe.Pointer(&plot.Mem[0]))
+	return &Region{ID: id, Owner: owner, plot: plot, start: start, end: start + uintptr(len(plot.Mem))}
+}
+
+// Plot returns the memory that the user has.
+func (r *Region) Plot() *Plot { return r.plot }
+
+// Begins reports whether the user's memory begins at p.
+func (r *Region) Begins(p unsafe.Pointer) bool { return r.start == uintptr(p) }
 
 // Loan returns the loan of memory at p, which lies in r.
 func (r *Region) Loan(p unsafe.Pointer) Loan {
-	return Loan{Region: r.ID, Offset: uintptr(p) - address(r.Mem)}
+	return Loan{Region: r.ID, Offset: uintptr(r.At) + uintptr(p) - r.start}
+}
+
+// Lock keeps calls from [Regions.Use] of r until [Region.Unlock], unless one is using it.
+func (r *Region) Lock() bool { return r.users.CompareAndSwap(0, -1) }
+
+// Unlock undoes [Region.Lock].
+func (r *Region) Unlock() { r.users.Store(0) }
+
+// Done ends a [Regions.Use]. r may be nil.
+func (r *Region) Done() {
+	if r != nil {
+		r.users.Add(-1)
+	}
 }
 
 // Regions is the set of a rank's regions. It is safe for concurrent use, and reading it takes no lock.
 type Regions struct {
-	mu   sync.Mutex
-	list atomic.Pointer[[]*Region] // by address; nil if empty
+	mu       sync.Mutex
+	list     atomic.Pointer[[]*Region] // by address; nil if empty
+	released atomic.Pointer[[]grave]
+}
+
+// A grave is where a region was, for as long as the program has a slice of it.
+type grave struct {
+	start, end uintptr
+	memory     weak.Pointer[byte]
 }
 
 // Empty reports whether there is no region.
@@ -43,14 +78,14 @@ func (rs *Regions) all() []*Region {
 
 // after returns the index of the first region that begins after p.
 func after(list []*Region, p uintptr) int {
-	return sort.Search(len(list), func(i int) bool { return address(list[i].Own) > p })
+	return sort.Search(len(list), func(i int) bool { return list[i].start > p })
 }
 
 // Add puts r in the set.
 func (rs *Regions) Add(r *Region) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	list := slices.Insert(slices.Clone(rs.all()), after(rs.all(), address(r.Own)), r)
+	list := slices.Insert(slices.Clone(rs.all()), after(rs.all(), r.start), r)
 	rs.list.Store(&list)
 }
 
@@ -65,11 +100,68 @@ func (rs *Regions) Remove(r *Region) {
 	}
 }
 
+// Release takes r out of the set, and gives its memory back.
+func (rs *Regions) Release(r *Region) error {
+	if err := r.plot.Clear(); err != nil {
+		return err // r stays, since the collector must not have memory that others map
+	}
+	rs.mu.Lock()
+	graves := []grave{{r.start, r.end, weak.Make(&r.plot.Mem[0])}}
+	if older := rs.released.Load(); older != nil {
+		graves = append(slices.DeleteFunc(slices.Clone(*older), func(g grave) bool { return g.memory.Value() == nil }), graves[0])
+	}
+	rs.released.Store(&graves)
+	rs.mu.Unlock()
+	rs.Remove(r)
+	r.plot = nil
+	return Unmap(r.Mem)
+}
+
+// Disown leaves the regions of a communicator, which can no longer release them, to the collector. Their contents last until then.
+func (rs *Regions) Disown(owner uint64) {
+	for _, r := range rs.all() {
+		if r.Owner != owner {
+			continue
+		}
+		plot := r.plot
+		r.plot = nil
+		plot.WhenUnused(func(plot *Plot) {
+			r.plot = plot
+			_ = rs.Release(r) // there is nobody to tell
+		})
+	}
+}
+
+var errReleased = errors.New("a slice of the call comes from Alloc, and has been passed to Release")
+
+// Use keeps the region that holds the n bytes at p, if there is one, from being released until [Region.Done].
+func (rs *Regions) Use(p unsafe.Pointer, n int) (*Region, error) {
+	if n == 0 {
+		return nil, nil
+	}
+	if r := rs.Holding(p, n); r != nil {
+		for users := r.users.Load(); users >= 0; users = r.users.Load() {
+			if r.users.CompareAndSwap(users, users+1) {
+				return r, nil
+			}
+		}
+		return nil, errReleased
+	}
+	if graves := rs.released.Load(); graves != nil {
+		for _, g := range *graves {
+			if g.start <= uintptr(p) && uintptr(p) < g.end && g.memory.Value() != nil {
+				return nil, errReleased
+			}
+		}
+	}
+	return nil, nil
+}
+
 // Holding returns the region in whose own part the n bytes at p lie, or nil.
 func (rs *Regions) Holding(p unsafe.Pointer, n int) *Region {
 	list := rs.all()
 	if i := after(list, uintptr(p)); i > 0 {
-		if r := list[i-1]; uintptr(p)+uintptr(n) <= address(r.Own)+uintptr(len(r.Own)) {
+		if r := list[i-1]; uintptr(p)+uintptr(n) <= r.end {
 			return r
 		}
 	}

@@ -4,12 +4,13 @@ package shm
 
 import (
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 )
 
 // A ring carries messages from one rank to another, with no lock:
 //
-//	| receipts | cell, cell, … | data |
+//	| receipts | signs | cell, cell, … | data |
 //
 // The writer fills cells in turn. A short message lies in its cell, so that one
 // cache line brings both the news and the bytes. A longer one is cut into pieces
@@ -18,11 +19,19 @@ import (
 // receipts, which the writer looks at only when it runs out of room.
 type ring struct {
 	receipts *uint64
+	signs    *signs
 	cells    unsafe.Pointer
 	data     unsafe.Pointer
 	Geometry
 	next uint32 // cells so far
 	head uint32 // bytes of the data area so far
+}
+
+// signs are what the two ends seldom tell each other. They have a cache line to themselves.
+type signs struct {
+	borrowing atomic.Bool   // the reader is using a loan
+	withheld  atomic.Uint64 // the complement of what the reader allows, so that a new ring allows all
+	pressed   atomic.Uint64 // the number of a message behind which the writer has more
 }
 
 const (
@@ -71,7 +80,7 @@ func (g Geometry) Piece(total int) int {
 
 func newRing(mem unsafe.Pointer, g Geometry) ring {
 	cells := unsafe.Add(mem, apart)
-	return ring{receipts: (*uint64)(mem), cells: cells, data: unsafe.Add(cells, g.Cells*line), Geometry: g}
+	return ring{receipts: (*uint64)(mem), signs: (*signs)(unsafe.Add(mem, line)), cells: cells, data: unsafe.Add(cells, g.Cells*line), Geometry: g}
 }
 
 func (r *ring) cell() *cell { return (*cell)(unsafe.Add(r.cells, r.next&(r.Cells-1)*line)) }

@@ -27,5 +27,5 @@ type Ticket struct {
 type Segment struct {
 	Ticket
 	Mem  []byte
-	file *os.File // in the creator, until it withdraws the ticket
+	file *os.File // until the ticket is withdrawn
 }

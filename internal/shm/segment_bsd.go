@@ -7,8 +7,6 @@ import (
 	"os"
 )
 
-const noReserve = 0
-
 func createAnonymous(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func reserve(f *os.File, bytes int64) error {

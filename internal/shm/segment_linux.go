@@ -6,8 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const noReserve = unix.MAP_NORESERVE
-
 func createAnonymous(name string) (*os.File, error) {
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {

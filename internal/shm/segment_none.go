@@ -15,11 +15,11 @@ func Open(Ticket) (*Segment, error) { return nil, errors.ErrUnsupported }
 // Withdraw has nothing to do.
 func (s *Segment) Withdraw() {}
 
-// Private is not supported.
-func Private(int) ([]byte, error) { return nil, errors.ErrUnsupported }
+// MapOver is not supported.
+func (s *Segment) MapOver(*Plot, int) error { return errors.ErrUnsupported }
 
-// Unmap is not supported.
-func Unmap([]byte) error { return errors.ErrUnsupported }
+// Unmap has nothing to do.
+func Unmap([]byte) error { return nil }
 
-// Detach is not supported.
-func Detach([]byte) error { return errors.ErrUnsupported }
+func canMap(int) error      { return errors.ErrUnsupported }
+func mapZeros([]byte) error { return errors.ErrUnsupported }

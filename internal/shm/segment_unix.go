@@ -38,7 +38,7 @@ func Create(method Method, bytes int) (s *Segment, err error) {
 		err = reserve(s.file, s.Bytes) // a full file system would otherwise show as SIGBUS
 	}
 	if err == nil {
-		s.Mem, err = mapMemory(int(s.FD), nil, bytes, unix.MAP_SHARED)
+		s.Mem, err = mapMemory(int(s.FD), 0, nil, bytes, unix.MAP_SHARED)
 	}
 	if err != nil {
 		s.Withdraw()
@@ -47,7 +47,7 @@ func Create(method Method, bytes int) (s *Segment, err error) {
 	return s, nil
 }
 
-// Open maps the segment that another process has created.
+// Open maps the segment that another process has created. [Segment.Withdraw] must follow here too.
 func Open(t Ticket) (*Segment, error) {
 	path := t.path()
 	if t.Method == Anonymous {
@@ -63,12 +63,18 @@ func Open(t Ticket) (*Segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	mem, err := mapMemory(int(file.Fd()), nil, int(t.Bytes), unix.MAP_SHARED)
+	mem, err := mapMemory(int(file.Fd()), 0, nil, int(t.Bytes), unix.MAP_SHARED)
 	if err != nil {
+		file.Close()
 		return nil, err
 	}
-	return &Segment{Ticket: t, Mem: mem}, nil
+	return &Segment{Ticket: t, Mem: mem, file: file}, nil
+}
+
+// MapOver shows a part of the segment, from an offset on, in a plot too. It must come before [Segment.Withdraw].
+func (s *Segment) MapOver(p *Plot, offset int) error {
+	_, err := mapMemory(int(s.file.Fd()), offset, unsafe.Pointer(&p.Mem[0]), len(p.Mem), unix.MAP_FIXED|unix.MAP_SHARED)
+	return err
 }
 
 // Withdraw voids the ticket, so that the segment lasts only as long as its mappings.
@@ -83,12 +89,16 @@ func (s *Segment) Withdraw() {
 	s.file = nil
 }
 
-// Private maps zeros that belong to this process alone, outside Go's heap.
-func Private(bytes int) ([]byte, error) {
-	return mapMemory(-1, nil, bytes, unix.MAP_PRIVATE|unix.MAP_ANON)
+// canMap returns why the process cannot have that many more bytes of addresses, or nil.
+func canMap(bytes int) error {
+	mem, err := mapMemory(-1, 0, nil, bytes, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return err
+	}
+	return Unmap(mem)
 }
 
-// Unmap ends a mapping, or whole pages of one.
+// Unmap ends a mapping, if mem is one.
 func Unmap(mem []byte) error {
 	if len(mem) == 0 {
 		return nil
@@ -96,15 +106,13 @@ func Unmap(mem []byte) error {
 	return os.NewSyscallError("munmap", unix.MunmapPtr(unsafe.Pointer(&mem[0]), uintptr(len(mem))))
 }
 
-// Detach replaces whole pages of a mapping by private zeros, which take no
-// memory until they are written. A stale slice of them can then harm nobody.
-func Detach(mem []byte) error {
-	_, err := mapMemory(-1, unsafe.Pointer(&mem[0]), len(mem), unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANON|noReserve)
+func mapZeros(mem []byte) error {
+	_, err := mapMemory(-1, 0, unsafe.Pointer(&mem[0]), len(mem), unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANON)
 	return err
 }
 
-func mapMemory(fd int, at unsafe.Pointer, bytes, flags int) ([]byte, error) {
-	p, err := unix.MmapPtr(fd, 0, at, uintptr(bytes), unix.PROT_READ|unix.PROT_WRITE, flags)
+func mapMemory(fd, offset int, at unsafe.Pointer, bytes, flags int) ([]byte, error) {
+	p, err := unix.MmapPtr(fd, int64(offset), at, uintptr(bytes), unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}

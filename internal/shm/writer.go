@@ -69,6 +69,25 @@ func (w *Writer) returned(serial uint32) bool {
 	return !unread()
 }
 
+// Unread reports whether the reader has yet to consume something.
+func (w *Writer) Unread() bool {
+	w.refresh()
+	return w.next != w.cellsRead
+}
+
+// Borrowed reports whether the reader is using the writer's own memory.
+func (w *Writer) Borrowed() bool { return w.signs.borrowing.Load() }
+
+// Allowed returns how many messages the reader lets count as sent. It is all of them until the reader says otherwise.
+func (w *Writer) Allowed() uint64 { return ^w.signs.withheld.Load() }
+
+// Press tells the reader the number of a message behind which more are waiting.
+func (w *Writer) Press(message uint64) {
+	if w.signs.pressed.Load() != message {
+		w.signs.pressed.Store(message)
+	}
+}
+
 // Outgoing is a message on its way into a ring.
 type Outgoing struct {
 	Rest      unsafe.Pointer // what is still to be written, or to be read by the borrower

@@ -3,9 +3,12 @@
 package stall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"runtime"
 	"time"
 
@@ -28,13 +31,29 @@ type Policy struct {
 	// Guest, if not nil, reports whether the rank is computing on the same core meanwhile.
 	Guest func() bool
 	Watch *Watch // nil unless the ranks are goroutines
+	// Complain is how long a wait is stuck before it says so on standard error, if not a minute.
+	Complain time.Duration
 }
 
+// Never is the [Policy.Complain] of a wait that may rightly take any time.
+const Never = time.Duration(math.MaxInt64)
+
+func (p *Policy) complainAfter() time.Duration { return cmp.Or(p.Complain, time.Minute) }
+
+// Patience returns how long a wait may see nothing move before it complains or gives up.
+func (p *Policy) Patience() time.Duration { return min(p.complainAfter(), cmp.Or(p.Timeout, Never)) }
+
 // Attend does the chores once, for a program that polls and so never waits.
-func (p *Policy) Attend() {
-	if p.Chores(0) {
-		p.Watch.Stir()
-	}
+func (p *Policy) Attend() { p.Chores(0) }
+
+// Block makes a call that cannot be interrupted, and complains if it takes long. what is as in [Wait.Text].
+func (p *Policy) Block(what string, call func() error) error {
+	defer time.AfterFunc(p.complainAfter(), func() { p.complain(what) }).Stop()
+	return call()
+}
+
+func (p *Policy) complain(what string) {
+	fmt.Fprintf(os.Stderr, "tutti: stuck for %v: %s\n", p.complainAfter(), what)
 }
 
 // Subject is what a waiter waits for.
@@ -46,7 +65,7 @@ type Subject interface {
 	Describe() Wait
 }
 
-// Wait describes a wait for the report of a deadlock.
+// Wait describes a wait for a report.
 type Wait struct {
 	Rank int // among all ranks of the job
 	Text string
@@ -63,11 +82,15 @@ type Waiter struct {
 	Context context.Context // may be nil
 	// Busy says that MPI needs to be polled to keep a transfer going, so that sleeping would slow it.
 	Busy bool
+	// Flowed, if not nil, returns when other ranks last moved a long message that this one may be waiting behind.
+	Flowed func() time.Time
 
-	turns   int
-	skipped int // of the spins
-	since   time.Time
-	watched *entry
+	turns      int
+	skipped    int       // of the spins
+	began      time.Time // the wait itself last saw progress
+	since      time.Time // the rank last saw any
+	complained bool
+	watched    *entry
 }
 
 const (
@@ -83,6 +106,7 @@ func (w *Waiter) Reset() {
 	// Where spinning keeps failing, the peer may well be waiting for this very core.
 	if w.turns >= spins {
 		w.rewind()
+		w.began, w.complained = time.Time{}, false
 		w.skipped = min(w.skipped+spins/8, spins-spins/16)
 	} else if w.turns > w.skipped {
 		w.skipped = 0
@@ -135,25 +159,34 @@ func (w *Waiter) Yield() error {
 
 func (w *Waiter) review() error {
 	p := w.Policy
-	var waited time.Duration
+	now := time.Now()
 	if w.since.IsZero() {
-		w.since = time.Now()
-	} else {
-		waited = time.Since(w.since)
+		w.since = now
 	}
+	if w.began.IsZero() {
+		w.began = now
+	}
+	waited := now.Sub(w.since)
 	if p.Chores(waited) {
 		w.rewind()
-		p.Watch.Stir()
 		waited = 0
 	}
 	if w.Context != nil && w.Context.Err() != nil {
 		return context.Cause(w.Context)
 	}
-	if err := w.Subject.Check(waited); err != nil {
+	if err := w.Subject.Check(now.Sub(w.began)); err != nil {
 		return err
 	}
-	if p.Timeout > 0 && waited > p.Timeout {
-		return fmt.Errorf("%w after %v", ErrTimeout, p.Timeout)
+	still := Never
+	if w.Flowed != nil && waited > time.Millisecond {
+		still = now.Sub(w.Flowed())
+	}
+	if p.Timeout > 0 && min(waited, still) > p.Timeout {
+		return p.Watch.explain(fmt.Errorf("%w after %v", ErrTimeout, p.Timeout))
+	}
+	if !w.complained && min(now.Sub(w.began), still) > p.complainAfter() {
+		w.complained = true
+		p.complain(w.Subject.Describe().Text)
 	}
 	if waited < sleepAfter || w.Busy && waited < busyFor {
 		if p.Watch != nil {
@@ -163,10 +196,13 @@ func (w *Waiter) review() error {
 		}
 		return nil
 	}
-	// A wait that a context may end is no part of a deadlock.
-	if p.Watch != nil && (w.Context == nil || w.Context.Done() == nil) {
+	if p.Watch != nil {
 		if w.watched == nil {
-			w.watched = p.Watch.enter(&entry{Wait: w.Subject.Describe()})
+			wait := w.Subject.Describe()
+			if w.Context != nil && w.Context.Done() != nil {
+				wait.Circle = 0 // a wait that a context may end is no part of a deadlock
+			}
+			w.watched = p.Watch.enter(wait)
 		}
 		if err := p.Watch.confirm(w.watched); err != nil {
 			return err

@@ -88,7 +88,7 @@ func (t Team) Until(ctx context.Context, poll func() (done bool, err error)) err
 		return false
 	}}
 	// Busy keeps sleep out of all but very long waits, whose end is often being timed.
-	waiter := stall.Waiter{Policy: &policy, Subject: subject(t.Check), Context: ctx, Busy: true}
+	waiter := stall.Waiter{Policy: &policy, Subject: subject{t}, Context: ctx, Busy: true}
 	for {
 		if err := waiter.Idle(); err != nil {
 			return err
@@ -115,13 +115,15 @@ func (t Team) Await(ctx context.Context, call func() error) error {
 }
 
 // A subject is a wait for a device, which is never part of a deadlock that Tutti could report.
-type subject func() error
+type subject struct{ team Team }
 
 func (s subject) Check(time.Duration) error {
-	if s == nil {
+	if s.team.Check == nil {
 		return nil
 	}
-	return s()
+	return s.team.Check()
 }
 
-func (subject) Describe() stall.Wait { return stall.Wait{} }
+func (s subject) Describe() stall.Wait {
+	return stall.Wait{Rank: s.team.Rank, Text: fmt.Sprintf("rank %d waits for its GPU, or for the other ranks in NCCL or NVSHMEM", s.team.Rank)}
+}

@@ -124,7 +124,7 @@ func (r *rank) trial(g *guest, bound bind.Bound, call workload.Call) (fault stri
 	if err := r.ranks.Barrier(); err != nil {
 		return "", err
 	}
-	// Only the end of the process stops a loop that never waits. A goroutine that stood by would hide deadlocks from their watch.
+	// Only the end of the process stops a loop that never waits.
 	limit := 3 * max(patience(call), (*comm.Comm)(g.c).Timeout())
 	watchdog := time.AfterFunc(limit, func() {
 		r.ranks.Abandon(g.fault(fmt.Errorf("it has not returned after %v, so it may have an endless loop%s", limit, at(source.BusyInOwn()))))
@@ -151,19 +151,24 @@ func (r *rank) trial(g *guest, bound bind.Bound, call workload.Call) (fault stri
 // classify returns a rank's report on one line. stuck is the class of a wait that was given up.
 func classify(err error, stuck string, rank int) string {
 	text := strings.ReplaceAll(strings.ReplaceAll(err.Error(), ":\n  ", ": "), "\n  ", "; ")
+	standstill, listed := errors.AsType[*stall.Standstill](err)
 	switch {
 	case errors.Is(err, mesh.ErrPeerFailed):
 		return echoed + text
-	case errors.Is(err, stall.ErrDeadlock):
-		// It lists the waits of all ranks, of which those in the barrier are no part of the algorithm.
-		_, waits, _ := strings.Cut(text, stall.ErrDeadlock.Error()+": ")
-		list := slices.DeleteFunc(strings.Split(waits, "; "), func(wait string) bool { return strings.Contains(wait, " in barrier") })
+	case listed:
+		// It has the waits of all ranks, of which those in the barrier are no part of the algorithm.
+		var list []string
+		for _, wait := range standstill.Waits {
+			if !strings.Contains(wait.Text, " in barrier") {
+				list = append(list, wait.Text)
+			}
+		}
 		if len(list) == 0 {
-			return stuck + waits
+			return stuck + text
 		}
 		// A rank in the barrier may hear of it first, and then those in the call only see that rank fail.
 		return waited + some(list)
-	case errors.Is(err, stall.ErrTimeout):
+	case errors.Is(err, stall.ErrDeadlock), errors.Is(err, stall.ErrTimeout):
 		return stuck + text
 	case strings.Contains(text, fmt.Sprintf("on rank %d", rank)):
 		return erred + text

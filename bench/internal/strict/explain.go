@@ -15,7 +15,7 @@ func (t *transfer) action(noun string) string {
 	switch {
 	case t.verb == sending:
 		return fmt.Sprintf("send to %s%d", noun, t.Peer)
-	case t.Peer == mail.Any:
+	case t.Peer == mail.AnyRank:
 		return "receive from any rank"
 	}
 	return fmt.Sprintf("receive from %s%d", noun, t.Peer)
@@ -55,7 +55,7 @@ func (n *network) explainWait() *prove.Finding {
 			return f
 		}
 		switch {
-		case t.Peer == mail.Any:
+		case t.Peer == mail.AnyRank:
 			return unmatched(t, "rank %d waits to receive from any rank, but none sends to it", t.rank.id)
 		case n.ranks[t.Peer].ended && t.verb == sending:
 			return n.explainLeftover(t)
@@ -84,7 +84,7 @@ func (n *network) explainTags(t *transfer) *prove.Finding {
 	}
 	for _, send := range to.inbox {
 		for _, receive := range to.posted {
-			if (send == t || receive == t) && (receive.Peer == mail.Any || receive.Peer == send.rank.id) {
+			if (send == t || receive == t) && (receive.Peer == mail.AnyRank || receive.Peer == send.rank.id) {
 				f := unmatched(receive, "rank %d sends to rank %d with tag %d, but rank %[2]d waits for tag %[4]d", send.rank.id, to.id, send.Tag, receive.Tag)
 				f.Notes = notes(send, receive)
 				return f

@@ -79,7 +79,7 @@ func (r *rank) post(t *transfer) *transfer {
 	r.begin(t, func() {
 		r.refuseSharing(t)
 		r.posted = append(r.posted, t)
-		r.wildcards = r.wildcards || t.Peer == mail.Any
+		r.wildcards = r.wildcards || t.Peer == mail.AnyRank
 		r.matchFrom(len(r.posted)-1, 0)
 	})
 	return t
@@ -88,7 +88,7 @@ func (r *rank) post(t *transfer) *transfer {
 // refuseSharing ends a rank that receives where its peer is receiving too. That
 // would work in processes, and give wrong results now and then in goroutines.
 func (r *rank) refuseSharing(t *transfer) {
-	if r.Observe != nil || t.Peer == mail.Any { // A recording has too many ranks for this search.
+	if r.Observe != nil || t.Peer == mail.AnyRank { // A recording has too many ranks for this search.
 		return
 	}
 	for _, other := range r.ranks[t.Peer].open {
@@ -150,7 +150,7 @@ func (r *rank) leaveIfOver() {
 }
 
 func (t *transfer) accepts(send *transfer) bool {
-	return (t.Peer == mail.Any || t.Peer == send.rank.id) && (t.Tag == mail.Any || t.Tag == send.Tag)
+	return (t.Peer == mail.AnyRank || t.Peer == send.rank.id) && (t.Tag == mail.AnyTag || t.Tag == send.Tag)
 }
 
 // match pairs the rank's receives with sends, up to the first from any rank.
@@ -162,7 +162,7 @@ func (r *rank) match(wildcard bool) (paired bool) {
 		if at < 0 {
 			continue
 		}
-		if t.Peer == mail.Any {
+		if t.Peer == mail.AnyRank {
 			if !wildcard {
 				break
 			}

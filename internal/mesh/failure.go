@@ -1,0 +1,67 @@
+package mesh
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrPeerFailed marks the error of a rank that only suffers from another's.
+var ErrPeerFailed = errors.New("stopped by a failure elsewhere")
+
+// Fail kills the communicator, tells the other ranks, and returns err.
+// By then MPI has let go of the memory of all calls but one that is in the middle of a step.
+func (m *Mesh) Fail(err error) error {
+	if m.Kill(err); m.Line != nil {
+		m.Line.Reclaim()
+	}
+	return err
+}
+
+// Kill is the part of [Mesh.Fail] that needs no MPI.
+func (m *Mesh) Kill(err error) {
+	m.failure.CompareAndSwap(nil, &err)
+	m.mourned.Do(func() {
+		reason := m.Cause().Error()
+		if m.Board != nil {
+			m.Board.Fail(reason)
+		}
+		if m.Line != nil {
+			m.Line.Fail(reason)
+		}
+	})
+}
+
+// Failed reports whether this rank knows the communicator to be dead.
+func (m *Mesh) Failed() bool { return m.failure.Load() != nil }
+
+// Cause returns the error that killed the communicator, which must have [Mesh.Failed].
+func (m *Mesh) Cause() error { return *m.failure.Load() }
+
+// Dead returns the error for a call on a communicator that has failed on this rank, or nil.
+func (m *Mesh) Dead() error {
+	if err := m.failure.Load(); err != nil {
+		return fmt.Errorf("the communicator is dead after an earlier failure: %w", *err)
+	}
+	return nil
+}
+
+// Check returns an error if this or another rank has failed.
+func (m *Mesh) Check() error {
+	if err := m.Dead(); err != nil {
+		return err
+	}
+	if err := m.Stopped.Load(); err != nil {
+		return fmt.Errorf("%w: %s", ErrPeerFailed, (*err).Error())
+	}
+	if m.Board != nil {
+		if reason, failed := m.Board.Failure(); failed {
+			return fmt.Errorf("%w: %s", ErrPeerFailed, reason)
+		}
+	}
+	if m.Line != nil {
+		if reason, failed := m.Line.Trouble(); failed {
+			return fmt.Errorf("%w: %s", ErrPeerFailed, reason)
+		}
+	}
+	return nil
+}

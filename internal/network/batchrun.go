@@ -1,0 +1,231 @@
+package network
+
+import (
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/mpi"
+)
+
+// All stands for every message in [Batch.Poll].
+const All = -1
+
+func (b *Batch) pointer(p Place) unsafe.Pointer { return unsafe.Add(b.buffers[p.Buffer&3], p.Offset) }
+
+func (b *Batch) head(i int) *head {
+	m := &b.messages[i]
+	return (*head)(b.pointer(Place{int(m.Offset), m.Buffer}))
+}
+
+// Start begins a run, on a line that the caller has entered, and polls that often for its end. All ranks
+// must have the same signature if they make the same call, and at the same place in their sequence of calls.
+func (b *Batch) Start(signature uint64, buffers *mpi.Buffers, polls int) (done bool, err error) {
+	b.signature, b.buffers, b.settled, b.hauling, b.culprit = signature, buffers, 0, len(b.long), 0
+	for i := range b.letters {
+		l, m := &b.letters[i], &b.messages[i]
+		if l.awaited = !m.Send; l.awaited {
+			continue
+		}
+		t, h := &b.transfers[l.transfer], b.head(i)
+		h.signature, h.total = signature, int64(t.bytes)
+		if l.copied > 0 {
+			move(unsafe.Add(unsafe.Pointer(h), letterHead), b.pointer(l.at), l.copied)
+		}
+		// A plan needs no buffering, so any send may wait for its receive.
+		t.peer.unconfirmed += max(l.copied, leastRoom)
+		if m.Synchronous = t.peer.unconfirmed >= runAhead; m.Synchronous {
+			t.peer.unconfirmed = 0
+		}
+	}
+	if len(b.long) > 0 {
+		for _, i := range b.long {
+			t := &b.transfers[i]
+			if t.haul.data, t.haul.begun, t.haul.ended = b.pointer(t.at), 0, 0; t.staged {
+				t.haul.stage = b.pointer(t.stage)
+			}
+		}
+		polls = 0
+	}
+	if done, err = b.line.hub.root.Post(b.messages, buffers, polls); done {
+		_, err = b.settle()
+	}
+	return done && err == nil, err
+}
+
+func move(dst, src unsafe.Pointer, n int) {
+	if n <= cacheLine {
+		copy(unsafe.Slice((*byte)(dst), n), unsafe.Slice((*byte)(src), n))
+	} else {
+		kernel.Copy(dst, src, n)
+	}
+}
+
+// check looks at a letter that has ended, unless that has been done.
+func (b *Batch) check(i int) error {
+	l := &b.letters[i]
+	if !l.awaited {
+		return nil
+	}
+	h, bytes := b.head(i), b.transfers[l.transfer].bytes
+	switch {
+	case b.messages[i].Cancelled():
+		b.culprit = i
+		return Disagreement{bytes, -1}
+	case h.signature != b.signature || h.total != int64(bytes):
+		b.culprit = i
+		return Disagreement{bytes, int(h.total)}
+	case l.copied > 0:
+		move(b.pointer(l.at), unsafe.Add(unsafe.Pointer(h), letterHead), l.copied)
+	}
+	l.awaited = false
+	return nil
+}
+
+// settle checks the letters before the first that is pending.
+func (b *Batch) settle() (moved bool, err error) {
+	for ; b.settled < len(b.letters) && !b.messages[b.settled].Pending(); b.settled++ {
+		if err := b.check(b.settled); err != nil {
+			return true, err
+		}
+		moved = true
+	}
+	return moved, nil
+}
+
+// Poll advances all messages, and reports whether the one of that number, or [All], is finished.
+// It returns as soon as anything has moved, and otherwise after about that many polls of MPI.
+func (b *Batch) Poll(number, polls int) (done, moved bool, err error) {
+	for ; b.hauling > 0 && polls > 0 && !moved && !done; polls -= 2 * b.hauling {
+		if moved, err = b.haul(); err == nil {
+			done, moved, err = b.test(number, 1, moved)
+		}
+		if err != nil {
+			return false, moved, err
+		}
+	}
+	if moved || done || polls <= 0 {
+		return done, moved, nil
+	}
+	return b.test(number, polls, false)
+}
+
+// test polls the letters that a wait is for.
+func (b *Batch) test(number, polls int, movedBefore bool) (done, moved bool, err error) {
+	if number != All {
+		t := &b.transfers[number]
+		done, err = b.await(t.lo, t.hi, polls)
+		return done && (t.haul == nil || t.haul.finished()), movedBefore, err
+	}
+	if b.settled < len(b.letters) {
+		if _, err := mpi.Test(b.messages[b.settled:], polls); err != nil {
+			return false, movedBefore, err
+		}
+		moved, err = b.settle()
+	}
+	return b.settled == len(b.letters) && b.hauling == 0, moved || movedBefore, err
+}
+
+// await polls some letters, and checks them once all have ended.
+func (b *Batch) await(lo, hi, polls int) (done bool, err error) {
+	done, err = mpi.Test(b.messages[lo:hi], polls)
+	for i := lo; done && err == nil && i < hi; i++ {
+		err = b.check(i)
+	}
+	return done && err == nil, err
+}
+
+// haul advances every long message, since any peer may be the one that others are waiting for.
+func (b *Batch) haul() (moved bool, err error) {
+	for _, i := range b.long {
+		t := &b.transfers[i]
+		if t.haul.finished() || t.after != nil && !t.after.finished() {
+			continue
+		}
+		if t.send && t.haul.begun == 0 {
+			if cleared, err := b.await(t.hi-1, t.hi, 1); err != nil {
+				return moved, err
+			} else if !cleared {
+				continue
+			}
+		}
+		some, err := t.haul.advance()
+		if err != nil {
+			b.culprit = t.lo
+			return true, err
+		}
+		if moved = moved || some; t.haul.finished() {
+			t.haul.data = nil
+			b.hauling--
+		}
+	}
+	return moved, nil
+}
+
+// Awaited returns the number of a message that [All] are waiting for. Receives go first, since they say more.
+func (b *Batch) Awaited() (number int) {
+	number = -1
+	for i := range b.transfers {
+		t := &b.transfers[i]
+		unfinished := t.haul != nil && !t.haul.finished()
+		for j := t.lo; j < t.hi && !unfinished; j++ {
+			done, _ := mpi.Test(b.messages[j:j+1], 1) // the next poll of the batch meets any fault of MPI again
+			unfinished = !done
+		}
+		if unfinished && !t.send {
+			return i
+		}
+		if unfinished && number < 0 {
+			number = i
+		}
+	}
+	return max(number, 0)
+}
+
+// Culprit returns the number of the message that an error of the batch belongs to.
+func (b *Batch) Culprit() int { return b.letters[b.culprit].transfer }
+
+// Audit looks for proof that a wait is in vain, and has the next poll fail if it finds some.
+// Letters arrive in order. So if one from a peer lies unmatched beside a receive
+// from that peer, the two are of different kinds, and the ranks disagree.
+func (b *Batch) Audit() error {
+	root, probes := b.line.hub.root, 16
+	for range b.letters {
+		b.audited = (b.audited + 1) % len(b.letters)
+		i, m := b.audited, &b.messages[b.audited]
+		if !b.letters[i].awaited {
+			continue
+		}
+		if done, err := b.await(i, i+1, 1); err != nil {
+			return err
+		} else if done || Kind(m.Tag%kinds) < firstLetter {
+			continue
+		}
+		for kind := firstLetter; kind < kinds; kind++ {
+			_, found, err := root.Probe(m.Peer, tag(b.line.slot, kind))
+			if found {
+				err = mpi.Cancel(m) // in vain if its letter has just come, and that one is the next
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if probes--; probes == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// Abandon gives up a run, on a line that has failed. scratch is the C memory that the run has used, which is no longer the caller's.
+func (b *Batch) Abandon(scratch unsafe.Pointer) {
+	remains := []Remains{{Messages: b.messages}}
+	for _, i := range b.long {
+		t := &b.transfers[i]
+		r := Remains{Messages: t.haul.flights[:]}
+		if t.lent {
+			r.Lender, r.Memory = t.peer, t.haul.data
+		}
+		remains, t.haul.data = append(remains, r), nil
+	}
+	b.line.Abandon(remains, scratch)
+}

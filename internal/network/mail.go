@@ -1,0 +1,310 @@
+package network
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+)
+
+// Mail is a user's message.
+//
+// Between two ranks such messages travel in order, as through a bounded ring: the sender stays within
+// a window of what the receiver has consumed. A notice announces each. A short one is enclosed
+// in it, a longer one has been copied and sent before it, and the longest are only offered.
+type Mail struct {
+	Data    unsafe.Pointer
+	Bytes   int
+	Label   uint64
+	Foreign bool // a network card may see Data
+}
+
+// Unheld is what [Peer.Hold] allows as a rule.
+const Unheld = math.MaxUint64
+
+const (
+	// sentAhead is the length up to which a copy costs less than an offer and its answer.
+	sentAhead = 32 << 10
+	// bufferAfter is how long a send of an unattended hub waits for its receiver, before it makes do with its copy.
+	bufferAfter = time.Second
+)
+
+type outbound struct {
+	position, consumed int64  // in the stream of notices and parcels that were not asked for
+	written, settled   uint64 // messages
+	allowed            uint64
+	unsettled          []dispatched
+	offer              mailHaul
+	cleared, pressing  bool
+}
+
+// A dispatched message has been handed to MPI whole.
+type dispatched struct {
+	load     *load // nil once MPI is done with it
+	position int64
+	at       time.Time
+}
+
+type inbound struct {
+	waiting        atomic.Int32 // len(queue)
+	queue          []notice
+	enclosures     []byte
+	known          bool // the line's owner has been told of this peer
+	taken, pressed uint64
+	consumed, told int64
+	allowed        uint64
+	parcels        mailHaul
+}
+
+// A mailHaul is a haul that borrows its stage from the hub.
+type mailHaul struct {
+	haul
+	active bool
+	staged *load
+}
+
+// window shrinks as ranks are added, as a ring does, which bounds what a rank holds for all its peers.
+func (l *Line) window() int64 { return min(max(4<<20/int64(l.size), 2*noticeBytes), 256<<10) }
+
+func cost(n *notice) int64 {
+	if n.news == offered {
+		return int64(headBytes)
+	}
+	return int64(headBytes) + n.amount
+}
+
+// Push goes on sending m, and reports whether it is written, so that the next may begin.
+func (p *Peer) Push(m Mail) (moved, written bool, err error) {
+	l, o := p.line, &p.out
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	if !o.offer.active && !p.within(o.position) {
+		if err := l.hub.poll(); err != nil {
+			return false, false, err
+		}
+	}
+	if l.closed.Load() {
+		return false, false, ErrClosed
+	}
+	n, d := notice{amount: int64(m.Bytes), label: m.Label}, dispatched{position: o.position}
+	switch staged := p.remote && !m.Foreign; {
+	case o.offer.active && !o.cleared:
+		return false, false, nil
+	case o.offer.active:
+		if moved, written, err = o.offer.carry(); !written {
+			return moved, false, err
+		}
+		o.cleared, o.pressing, d.position = false, false, 0
+	// Nothing may be left for later if the rank can block in MPI, which moves only what it has been given.
+	case !l.hub.Unattended && !p.within(o.position):
+		return false, false, nil
+	case l.hub.Unattended || m.Bytes <= min(sentAhead, depth*l.hub.Piece) || staged && m.Bytes <= l.hub.Piece:
+		if err := p.sendWhole(n, m, &d); err != nil {
+			return true, false, err
+		}
+	default:
+		n.news = offered
+		if err = o.offer.begin(p, true, m); err == nil {
+			o.position, err = o.position+cost(&n), p.tell(n)
+		}
+		return true, false, err
+	}
+	o.written, o.unsettled = o.written+1, append(o.unsettled, d)
+	return true, true, nil
+}
+
+func (p *Peer) within(position int64) bool { return position < p.out.consumed+p.line.window() }
+
+func (p *Peer) sendWhole(n notice, m Mail, d *dispatched) (err error) {
+	h, data, room := p.line.hub, unsafe.Slice((*byte)(m.Data), m.Bytes), noticeBytes
+	if m.Bytes > mostAttached {
+		n.news, room = sent, room+m.Bytes
+	}
+	if d.load, err = h.newLoad(room); err != nil {
+		return err
+	}
+	if n.news == sent {
+		// The parcels go first, so that a receiver who drops the notice can throw them away at once.
+		copy(d.load.bytes()[noticeBytes:], data)
+		for at := 0; at < m.Bytes; at += h.Piece {
+			d.load.add(p.Message(mailParcel, true, min(h.Piece, m.Bytes-at)), noticeBytes+at)
+		}
+		data = nil
+	}
+	d.load.addNotice(p.line.address(p.end, n), data)
+	p.out.position += cost(&n)
+	done, err := h.root.Post(d.load.messages, &absolute, 1)
+	switch {
+	case done:
+		h.recycle(d.load)
+		d.load = nil
+	case err != nil:
+		h.loads = append(h.loads, d.load)
+	case h.Unattended:
+		d.at = time.Now()
+	}
+	return err
+}
+
+// Released returns how many of the messages that have been written are over for their sender.
+func (p *Peer) Released() uint64 {
+	h, o := p.line.hub, &p.out
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for len(o.unsettled) > 0 && p.within(o.unsettled[0].position) {
+		switch d := o.unsettled[0]; {
+		case d.load == nil:
+		case d.load.done():
+			h.recycle(d.load)
+		case h.Unattended && time.Since(d.at) > bufferAfter:
+			h.loads = append(h.loads, d.load) // the receiver may be blocked in MPI, with a receive posted here
+		default:
+			return min(o.settled, o.allowed)
+		}
+		o.unsettled, o.settled = dropFront(o.unsettled, 1), o.settled+1
+	}
+	return min(o.settled, o.allowed)
+}
+
+// Press tells the receiver that more messages wait behind the one that is being pushed.
+func (p *Peer) Press() error {
+	p.line.hub.mu.Lock()
+	defer p.line.hub.mu.Unlock()
+	if o := &p.out; o.offer.active && !o.cleared && !o.pressing {
+		o.pressing = true
+		return p.tell(notice{news: press, label: o.written + 1})
+	}
+	return nil
+}
+
+func (p *Peer) arrive(n *notice, enclosure []byte) {
+	in := &p.in
+	in.queue, in.enclosures = append(in.queue, *n), append(in.enclosures, enclosure...)
+	in.waiting.Add(1)
+	if !in.known {
+		in.known, p.line.fresh = true, append(p.line.fresh, int(p.rank))
+		p.line.callers.Store(true)
+	}
+}
+
+// Callers returns the ranks whose first mail has arrived since the last call.
+func (l *Line) Callers() (ranks []int) {
+	if l.callers.Swap(false) {
+		l.hub.mu.Lock()
+		defer l.hub.mu.Unlock()
+		ranks, l.fresh = l.fresh, nil
+	}
+	return ranks
+}
+
+// Peek describes the next message, if one has arrived. It is alone if its sender waits for it to be taken, and has no other.
+func (p *Peer) Peek() (m Mail, alone, found bool) {
+	if p.in.waiting.Load() == 0 {
+		return m, false, false
+	}
+	p.line.hub.mu.Lock()
+	defer p.line.hub.mu.Unlock()
+	if len(p.in.queue) == 0 {
+		return m, false, false
+	}
+	n := &p.in.queue[0]
+	return Mail{Bytes: int(n.amount), Label: n.label}, n.news == offered && p.in.pressed != p.in.taken+1, true
+}
+
+// Pull goes on receiving that message into m, which has its length.
+func (p *Peer) Pull(m Mail) (moved, done bool, err error) {
+	l, in := p.line, &p.in
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	if l.closed.Load() {
+		return false, false, ErrClosed
+	}
+	n := &in.queue[0]
+	if n.news == enclosed {
+		in.enclosures = dropFront(in.enclosures, copy(unsafe.Slice((*byte)(m.Data), m.Bytes), in.enclosures))
+	} else {
+		if !in.parcels.active {
+			if err = in.parcels.begin(p, false, m); err == nil && n.news == offered {
+				err = p.tell(notice{news: proceed})
+			}
+			if err != nil {
+				return true, false, err
+			}
+		}
+		if moved, done, err = in.parcels.carry(); !done {
+			return moved, false, err
+		}
+	}
+	in.consumed, in.taken, in.queue = in.consumed+cost(n), in.taken+1, dropFront(in.queue, 1)
+	if in.waiting.Add(-1); in.consumed-in.told >= l.window()/2 {
+		err = p.credit()
+	}
+	return true, true, err
+}
+
+// Hold lets only the peer's first so many messages be over for it, or all if that is [Unheld].
+func (p *Peer) Hold(allowed uint64) error {
+	p.line.hub.mu.Lock()
+	defer p.line.hub.mu.Unlock()
+	p.in.allowed = allowed
+	return p.credit()
+}
+
+func (p *Peer) credit() error {
+	p.in.told = p.in.consumed
+	return p.tell(notice{news: credit, amount: p.in.consumed, label: p.in.allowed})
+}
+
+// dropMail gives up all messages of a line that has closed.
+func (p *Peer) dropMail() {
+	h := p.line.hub
+	for _, d := range p.out.unsettled {
+		if d.load != nil {
+			h.loads = append(h.loads, d.load)
+		}
+	}
+	p.out.unsettled, p.in.queue, p.in.enclosures = nil, nil, nil
+	for _, m := range [...]*mailHaul{&p.out.offer, &p.in.parcels} {
+		switch {
+		case !m.active:
+		case m.staged == nil:
+			p.line.lend(p, m.data, m.flights[:])
+		default:
+			m.staged.takeOver(m.flights[:])
+			h.loads = append(h.loads, m.staged)
+		}
+		*m = mailHaul{}
+	}
+}
+
+func (m *mailHaul) begin(p *Peer, send bool, mail Mail) (err error) {
+	m.haul = haul{peer: p, kind: mailParcel, send: send, data: mail.Data, bytes: mail.Bytes}
+	if h := p.line.hub; p.remote && !mail.Foreign {
+		if m.staged, err = h.newLoad(h.stageBytes(mail.Bytes)); err != nil {
+			return err
+		}
+		m.stage = m.staged.memory
+	}
+	m.active = true
+	return nil
+}
+
+func (m *mailHaul) carry() (moved, done bool, err error) {
+	if moved, err = m.advance(); err != nil || !m.finished() {
+		return moved, false, err
+	}
+	if m.staged != nil {
+		m.peer.line.hub.recycle(m.staged)
+	}
+	*m = mailHaul{}
+	return true, true, nil
+}
+
+// dropFront removes the head of a queue. It keeps the memory of a short one that has become empty.
+func dropFront[T notice | dispatched | byte](queue []T, n int) []T {
+	if n < len(queue) {
+		return queue[n:]
+	}
+	return slices.Delete(queue, 0, n)
+}

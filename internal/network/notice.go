@@ -1,0 +1,146 @@
+package network
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/mpi"
+)
+
+// A notice is the head of a message to a hub.
+type notice struct {
+	from     End
+	to       uint32 // line
+	rank     int32  // of the sender, in the communicator
+	news     news
+	attached uint16 // bytes that follow
+	amount   int64
+	label    uint64
+}
+
+const (
+	headBytes = int(unsafe.Sizeof(notice{}))
+	// noticeBytes stays below the 4 KiB that Open MPI sends through shared memory without a handshake.
+	noticeBytes  = 4000
+	mostAttached = noticeBytes - headBytes
+)
+
+type news uint16
+
+const (
+	// These three announce a user's message of amount bytes, with its label.
+	enclosed news = iota // its bytes are attached
+	sent                 // its parcels have been sent
+	offered              // its parcels wait for proceed
+
+	proceed // asks for the parcels of the offered message
+	press   // more messages wait behind the offered one
+	credit  // the receiver has consumed amount, and allows label messages to complete
+	watch   // the sender waits for the receiver, and wants left, failed and pulse
+	pulse   // data flowed amount nanoseconds ago
+	left    // the sender's line has closed
+	failed  // the same, for the attached reason; wants left in return
+)
+
+// An addressed notice knows the rank of the job that it goes to.
+type addressed struct {
+	notice
+	world int32
+}
+
+func (l *Line) address(to End, n notice) addressed {
+	n.from, n.to, n.rank = End{int32(l.hub.root.Rank()), l.number}, to.Line, l.rank
+	return addressed{n, to.World}
+}
+
+// addNotice puts a notice at the start of a load's memory, and makes it the load's last message.
+func (l *load) addNotice(n addressed, attachment []byte) {
+	n.attached = uint16(copy(l.bytes()[headBytes:noticeBytes], attachment))
+	*(*notice)(l.memory) = n.notice
+	l.add(mpi.Message{Bytes: int32(headBytes) + int32(n.attached), Peer: n.world, Tag: noticeTag, Send: true}, 0)
+}
+
+func (h *Hub) notify(n addressed, attachment []byte) error {
+	l, err := h.newLoad(noticeBytes)
+	if err != nil {
+		return err
+	}
+	l.addNotice(n, attachment)
+	return h.dispatch(l)
+}
+
+// tell sends the peer a notice, unless the line has closed.
+func (p *Peer) tell(n notice) error {
+	if p.line.closed.Load() {
+		return nil
+	}
+	return p.line.hub.notify(p.line.address(p.end, n), nil)
+}
+
+func (h *Hub) deliver(n *notice, attachment []byte) error {
+	slot := h.slot(n.to)
+	l := h.lines[slot]
+	reused := l != nil && l.number != n.to
+	if n.news == failed && !reused {
+		h.excuse(slot)
+	}
+	if l == nil || reused {
+		l = &Line{hub: h, number: n.to, slot: slot, announced: true}
+		if h.dead[slot] && !reused {
+			l.reason = fmt.Sprintf("a call has failed on rank %d of the job, which has since freed the communicator", h.root.Rank())
+		}
+	}
+	if !l.announced {
+		l.peer(n.rank, n.from).hear(n, attachment)
+		return nil
+	}
+	return l.hearAfterEnd(n, !reused)
+}
+
+func (p *Peer) hear(n *notice, attachment []byte) {
+	switch l := p.line; n.news {
+	case enclosed, sent, offered:
+		p.arrive(n, attachment)
+	case proceed:
+		p.out.cleared = true
+	case press:
+		p.in.pressed = n.label
+	case credit:
+		p.out.consumed, p.out.allowed = n.amount, n.label
+	case watch:
+		p.watching = true
+	case pulse:
+		l.heard.Store(max(l.heard.Load(), time.Now().UnixNano()-n.amount))
+	case left:
+		p.gone = true
+		p.leftAt.Store(time.Now().UnixNano())
+	case failed:
+		p.gone, p.watching = true, true
+		reason := string(attachment)
+		l.trouble.CompareAndSwap(nil, &reason)
+	}
+}
+
+// hearAfterEnd answers a peer that may not know yet that the line has ended.
+func (l *Line) hearAfterEnd(n *notice, ownsSlot bool) error {
+	h := l.hub
+	if ownsSlot && (n.news == sent || n.news == left || n.news == failed) {
+		if err := h.sweep(l.slot, n.from.World); err != nil {
+			return err
+		}
+	}
+	if p := l.peers[n.rank]; p != nil && (n.news == left || n.news == failed) {
+		if p.gone = true; p.owes {
+			p.owes, l.owed = false, l.owed-1
+			l.vacate()
+		}
+	}
+	switch n.news {
+	case watch:
+		return h.notify(l.farewell(n.from), []byte(l.reason))
+	case failed:
+		return h.notify(l.address(n.from, notice{news: left}), nil)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package network
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/tutti-hpc/tutti/internal/mpi"
+)
+
+// Peer is what a line has to do with one other rank.
+type Peer struct {
+	line   *Line
+	rank   int32
+	end    End
+	remote bool // it is on another node
+
+	asked    atomic.Bool  // it knows that this rank waits for it
+	leftAt   atomic.Int64 // when the news came that it has left, in Unix nanoseconds
+	watching bool         // it waits for this rank
+	gone     bool         // it has left or failed
+	owes     bool         // an answer to the news of this rank's failure
+
+	unconfirmed int // bytes of letters since the latest that was synchronous; the executor's own
+	out         outbound
+	in          inbound
+}
+
+// Peer returns a rank of the communicator, which from then on is told if the line fails.
+func (l *Line) Peer(rank int, end End, remote bool) *Peer {
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	p := l.peer(int32(rank), end)
+	if remote && !p.remote {
+		p.remote = true
+	}
+	return p
+}
+
+func (l *Line) peer(rank int32, end End) *Peer {
+	p := l.peers[rank]
+	if p == nil {
+		p = &Peer{line: l, rank: rank, end: end}
+		p.out.allowed, p.in.allowed = Unheld, Unheld
+		l.peers[rank] = p
+	}
+	return p
+}
+
+// Message returns a message of some kind to or from the peer, for [Hub.Root].
+func (p *Peer) Message(kind Kind, send bool, bytes int) mpi.Message {
+	slot := p.line.slot
+	if send {
+		slot = p.line.hub.slot(p.end.Line)
+	}
+	return mpi.Message{Bytes: int32(bytes), Peer: p.end.World, Tag: tag(slot, kind), Send: send}
+}
+
+// Left returns for how long the peer is known to have returned, or freed the communicator, or else 0.
+// Only the ranks that wait for it are told, so the first call asks it. The answer comes in some [Hub.Poll].
+func (p *Peer) Left() time.Duration {
+	if at := p.leftAt.Load(); at != 0 {
+		return max(time.Since(time.Unix(0, at)), 1)
+	}
+	if !p.asked.Swap(true) {
+		p.line.hub.mu.Lock()
+		defer p.line.hub.mu.Unlock()
+		if p.tell(notice{news: watch}) != nil {
+			p.asked.Store(false) // the wait itself reports a fault of MPI
+		}
+	}
+	return 0
+}
+
+// Heard returns the latest time at which some peer knew a long message of the communicator to flow.
+func (l *Line) Heard() time.Time { return time.Unix(0, l.heard.Load()) }
+
+// Pulse tells the peers that have waited for this rank when a long message last flowed.
+func (l *Line) Pulse(at time.Time) error {
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	if err := l.hub.poll(); err != nil {
+		return err
+	}
+	for _, p := range l.peers {
+		if p.watching && !p.gone {
+			// The nodes' clocks may differ, so it goes as an age.
+			if err := p.tell(notice{news: pulse, amount: int64(time.Since(at))}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
