@@ -17,6 +17,10 @@ func Run(cfg Config, f func(*Comm) error) error {
 	if !launched || cfg.InProcess {
 		return runLocal(cfg, f)
 	}
+	if launch.Alone() {
+		cfg.Ranks = 1
+		return runLocal(cfg, f)
+	}
 	// MPI ends on the thread that began it. f runs on another goroutine, since one
 	// that is locked to its thread is slow to yield.
 	runtime.LockOSThread()

@@ -3,10 +3,11 @@
 package mpi
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Launch is what a launcher told this process through its environment.
@@ -15,50 +16,137 @@ type Launch struct {
 	Family   Family // empty if the launcher serves several
 	Rank     int
 	Size     int // 0 if the launcher does not say
+	Local    int // the rank among those of its node; 0 if the launcher does not say
+
+	least     int      // the job has at least so many ranks
+	pmi, pmix bool     // the protocols through which the launcher lets a library join
+	daemon    string   // the launcher's program on this node, if it is part of an MPI installation
+	stale     []string // variables of an outer job, which would lead a library there
+	foreign   string   // if no MPI can join the job, the variable that gave its size
 }
 
-// launchers is in order of precedence: mpirun inside a Slurm job sets both kinds of variables.
-var launchers = []struct {
-	name, marker, rank, size string
-	family                   Family
-}{
-	{"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", OpenMPI},
-	{"the Hydra launcher of the MPICH family", "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", MPICH},
-	{"PALS", "PALS_RANKID", "PALS_RANKID", "PMI_SIZE", MPICH},
-	// A batch script has SLURM_PROCID too, but is no step.
-	{"srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""},
-	{"a PMI launcher", "PMI_RANK", "PMI_RANK", "PMI_SIZE", ""},
-	{"a PMIx launcher", "PMIX_RANK", "PMIX_RANK", "", ""},
+// ErrSeparate is the cause of an error when processes that were started as one job cannot become one.
+var ErrSeparate = errors.New("launcher and library do not match")
+
+// Launched reports whether this process is a rank of a job. Where launchers are nested, the innermost counts.
+func Launched() (Launch, bool) {
+	env := newEnvironment(os.Environ())
+	if !slices.ContainsFunc(slices.Concat(mpiLaunchers, foreignLaunchers), func(l launcher) bool { return env[l.rank] != "" }) {
+		return Launch{}, false // without the cost of looking at other processes
+	}
+	return ownLineage(env).launch()
 }
 
-// Launched reports whether this process is a rank of a parallel job.
-func Launched() (Launch, bool) { return launched(os.Getenv) }
-
-func launched(getenv func(string) string) (Launch, bool) {
-	for _, l := range launchers {
-		rank, err := strconv.Atoi(getenv(l.rank))
-		if getenv(l.marker) == "" || err != nil || l.name == "srun" && slurmShell(getenv) {
-			continue
+func (l lineage) launch() (Launch, bool) {
+	own, found := l.innermost()
+	shell := found && own.by.name == srun && !l.isSlurmTask(own.size)
+	for _, by := range foreignLaunchers {
+		c, ok := by.claim(l)
+		if ok && c.size > 1 && c.rank < c.size && (!found || l.overrides(c, own, shell)) {
+			return Launch{Launcher: by.name, Rank: c.rank, Size: c.size, Local: c.local, foreign: by.size}, true
 		}
-		size, _ := strconv.Atoi(getenv(l.size))
-		return Launch{Launcher: l.name, Family: l.family, Rank: rank, Size: size}, true
 	}
-	return Launch{}, false
+	if !found || shell {
+		return Launch{}, false
+	}
+	env := l[0].env
+	launch := Launch{
+		Launcher: own.by.name, Family: own.by.family, Rank: own.rank, Size: own.size, Local: own.local,
+		least: max(own.rank+1, own.localSize), daemon: l.daemon(own), stale: staleSlurmVariables(env, own.by),
+	}
+	offers := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return env[name] != "" && !slices.Contains(launch.stale, name) })
+	}
+	launch.pmi, launch.pmix = offers("PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"), offers("PMIX_RANK")
+	return launch, true
 }
 
-// slurmShell reports whether the step is an interactive shell, which starts no MPI job.
-func slurmShell(getenv func(string) string) bool {
-	return getenv("SLURM_PTY_PORT") != "" && getenv("SLURM_STEP_NUM_TASKS") == "1"
+// innermost returns the claim of the MPI launcher that is nearest to this process.
+func (l lineage) innermost() (best claim, found bool) {
+	for _, by := range mpiLaunchers {
+		c, ok := by.claim(l)
+		// Whatever else the very task of a step has, srun has copied from where it was called.
+		if ok && (!found || c.age < best.age || c.age == best.age && by.name == srun && l.slurmTask() == c.age) {
+			best, found = c, true
+		}
+	}
+	return best, found
 }
 
-// ScrubEnv returns env without the variables that would make a child process
-// take itself for a rank of this job.
-func ScrubEnv(env []string) []string {
-	prefixes := []string{
-		"OMPI_COMM_WORLD_", "PMI_", "PMIX_RANK=", "PMIX_NAMESPACE=", "PMIX_SERVER_", "PMIX_ID=",
-		"MPI_LOCALRANKID=", "MPI_LOCALNRANKS=", "HYDI_", "PALS_RANKID=", "SLURM_STEP_NUM_TASKS=",
+// overrides reports whether a foreign launcher started this process, although an MPI launcher claims it too.
+// Scripts often set a foreign launcher's variables by hand, for the sake of other programs in the job.
+func (l lineage) overrides(foreign, own claim, shell bool) bool {
+	forked := foreign.by.marker != "" && foreign.localSize > 1 // a marker is set by the real launcher alone
+	switch {
+	case foreign.age > own.age:
+		return false
+	case forked:
+		return true
+	case foreign.age < own.age:
+		sameJob := foreign.size == own.size && (foreign.rank == own.rank || foreign.localSize == 1) ||
+			own.size == 0 && foreign.rank == own.rank && foreign.size >= own.localSize
+		return shell || !sameJob
 	}
-	return slices.DeleteFunc(slices.Clone(env), func(v string) bool {
-		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(v, p) })
-	})
+	// The order is unknown. What a job script exports is the same for all ranks.
+	perProcess := foreign.rank > 0 || l[0].env[foreign.by.local] != ""
+	return perProcess && foreign.size != own.size && (own.size > 0 || foreign.rank != own.rank)
+}
+
+// daemon returns the program that started the rank, if that is part of an MPI installation.
+func (l lineage) daemon(own claim) string {
+	if own.by.name == srun {
+		return ""
+	}
+	daemons := []string{"orterun", "orted", "prterun", "prted", "prte", "mpirun", "mpiexec", "hydra_pmi_proxy", "mpispawn"}
+	for _, p := range l[1:] {
+		if slices.Contains(daemons, filepath.Base(p.program)) {
+			return p.program
+		}
+	}
+	return ""
+}
+
+// Alone reports whether the job has one rank, and a launcher that is part of no MPI.
+// Such a rank has nobody to join, and so must not depend on a library that suits the launcher.
+func (l Launch) Alone() bool { return l.Size == 1 && l.Family == "" }
+
+// Joinable returns an error if no MPI library can join the job.
+func (l Launch) Joinable() error {
+	if l.foreign == "" {
+		return nil
+	}
+	return fmt.Errorf("%w: %s started %d ranks, but MPI cannot join them, so each would run as a job of its own; "+
+		"start the program directly with mpirun or srun, or unset %s if this process is meant to run alone",
+		ErrSeparate, l.Launcher, l.Size, l.foreign)
+}
+
+// confirm returns an error unless a job of the size that the library sees can be the launcher's.
+func (l Launch) confirm(lib Library, size int) error {
+	started := fmt.Sprint(l.Size)
+	switch {
+	case size == l.Size, l.Size == 0 && size >= l.least:
+		return nil
+	case l.foreign != "":
+		return l.Joinable()
+	case l.Size == 0:
+		started = fmt.Sprint("at least ", l.least)
+	}
+	return fmt.Errorf("%w: %s started %s ranks, but %s (%s) sees a job of %d; %s",
+		ErrSeparate, l.Launcher, started, lib.Version, lib.Path, size, l.advice())
+}
+
+// confirmAttached is confirm for a library that the program has started by itself.
+// A job of several ranks is the program's own doing, whatever the environment says.
+func confirmAttached(lib Library, size int) error {
+	if launch, ok := Launched(); ok && size == 1 {
+		return launch.confirm(lib, size)
+	}
+	return nil
+}
+
+func (l Launch) advice() string {
+	if l.Launcher == srun {
+		return "give srun the --mpi option that the library was built for (srun --mpi=list shows them)"
+	}
+	return "use the library's own launcher, or the launcher's own library (" + LibraryVariable + " names it, unless the program links one)"
 }

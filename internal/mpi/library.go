@@ -3,6 +3,7 @@ package mpi
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -110,36 +111,42 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 	if current.Load() != nil {
 		return nil, errors.New("MPI can start only once in a process, and it has been started before")
 	}
+	if err := launch.Joinable(); err != nil {
+		return nil, err
+	}
+	for _, name := range launch.stale {
+		os.Unsetenv(name)
+	}
 	o, lib, err := load(launch)
 	if err != nil {
 		return nil, err
 	}
-	advice := fmt.Sprintf("use the library's own launcher, or set %s to the launcher's own library", LibraryVariable)
 	if launch.Family != "" && lib.Family != Standard && lib.Family != launch.Family {
-		return nil, fmt.Errorf("launcher and library do not match: the ranks were started by %s, but %s is %s; %s",
-			launch.Launcher, lib.Path, lib.Version, advice)
+		return nil, fmt.Errorf("%w: the ranks were started by %s, but %s is %s; %s",
+			ErrSeparate, launch.Launcher, lib.Path, lib.Version, launch.advice())
 	}
 	if initialized, _, err := o.bind(lib); err != nil {
 		return nil, err
 	} else if initialized {
 		return nil, errors.New("this program has started MPI by itself: join it with collective.Attach")
 	}
+	// Open MPI 4 would end the process, with advice to build it anew.
+	if launch.Launcher == srun && !launch.pmix && lacksPMI(lib.Path) {
+		if err := launch.confirm(lib, 1); err != nil {
+			return nil, err
+		}
+	}
 	if err := initialize(abis[lib.Family].threads[safeLevel(lib, threads)]); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", lib.Version, err)
 	}
 	root, err := join(o, lib)
-	if err == nil && launch.Size > 0 && root.size != launch.Size {
-		if launch.Launcher == "srun" {
-			advice = "give srun the --mpi option that the library was built for (srun --mpi=list shows them)"
-		}
-		return nil, mismatch(launch, lib, root.size, advice)
+	if err == nil {
+		err = launch.confirm(lib, root.size)
 	}
-	return root, err
-}
-
-func mismatch(launch Launch, lib Library, size int, advice string) error {
-	return fmt.Errorf("launcher and library do not match: %s started %d ranks, but %s (%s) sees a job of %d; %s",
-		launch.Launcher, launch.Size, lib.Version, lib.Path, size, advice)
+	if err != nil {
+		return nil, err
+	}
+	return root, nil
 }
 
 var errNoCgo = errors.New("this program was built without cgo, which MPI needs: build it on Linux or macOS with CGO_ENABLED=1")

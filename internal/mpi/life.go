@@ -27,8 +27,8 @@ func Attach() (*Comm, error) {
 		return nil, errors.New("MPI has not been started: call MPI_Init first, or use collective.Run")
 	}
 	root, err := join(o, lib)
-	if launch, _ := Launched(); err == nil && launch.Size > 1 && root.size == 1 {
-		return nil, mismatch(launch, lib, root.size, "use the launcher of the library that the program links")
+	if err == nil {
+		err = confirmAttached(lib, root.size)
 	}
 	return root, err
 }

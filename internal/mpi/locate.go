@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -76,9 +75,13 @@ func librariesNear(program string, family Family) []string {
 	}
 	prefix := filepath.Dir(filepath.Dir(program))
 	multiarch := map[string]string{"amd64": "x86_64", "arm64": "aarch64", "ppc64le": "powerpc64le"}[runtime.GOARCH]
+	return librariesIn(prefix, family, "lib", "lib64", "lib/release", "lib/"+multiarch+"-linux-gnu")
+}
+
+func librariesIn(prefix string, family Family, dirs ...string) []string {
 	var found []string
 	for _, name := range sonames(family) {
-		for _, dir := range []string{"lib", "lib64", "lib/release", "lib/" + multiarch + "-linux-gnu"} {
+		for _, dir := range dirs {
 			path := filepath.Join(prefix, dir, name)
 			if _, err := os.Stat(path); err == nil {
 				found = append(found, path)
@@ -88,6 +91,10 @@ func librariesNear(program string, family Family) []string {
 	return found
 }
 
+// libdirVariable is where Open MPI 5's mpirun says its libraries are. The daemon
+// that starts the ranks is PRRTE's, which may lie in another prefix.
+const libdirVariable = "OMPI_LIBDIR_LOC"
+
 // candidates lists the libraries to try for a launch, the likeliest first.
 // Two versions of a family share a soname but not a launcher, so the best
 // evidence is where the launcher itself is installed.
@@ -96,27 +103,26 @@ func candidates(launch Launch) []string {
 		return []string{path}
 	}
 	var paths []string
-	if daemon := launcherDaemon(); daemon != "" {
-		paths = librariesNear(daemon, launch.Family)
-	} else if mpirun, err := exec.LookPath("mpirun"); err == nil {
-		paths = librariesNear(mpirun, launch.Family)
+	if dir := os.Getenv(libdirVariable); dir != "" && launch.Family == OpenMPI {
+		paths = librariesIn(dir, OpenMPI, ".")
 	}
-	return append(paths, sonames(launch.Family)...)
-}
-
-// launcherDaemon returns the program of the nearest ancestor process that is part of a launcher, if /proc shows one.
-func launcherDaemon() string {
-	daemons := []string{"orterun", "orted", "prterun", "prted", "prte", "mpirun", "mpiexec", "hydra_pmi_proxy"}
-	for pid := os.Getppid(); pid > 1; {
-		dir := "/proc/" + strconv.Itoa(pid)
-		if exe, err := os.Readlink(dir + "/exe"); err == nil && slices.Contains(daemons, filepath.Base(exe)) {
-			return exe
-		}
-		status, _ := os.ReadFile(dir + "/status")
-		_, rest, _ := strings.Cut(string(status), "\nPPid:")
-		if _, err := fmt.Sscan(rest, &pid); err != nil {
-			break
+	if launch.daemon != "" {
+		paths = append(paths, librariesNear(launch.daemon, launch.Family)...)
+	}
+	if mpirun, err := exec.LookPath("mpirun"); err == nil && (launch.daemon == "" || launch.Family == "") {
+		paths = append(paths, librariesNear(mpirun, launch.Family)...)
+	}
+	paths = append(paths, sonames(launch.Family)...)
+	if launch.Family != "" || launch.pmi == launch.pmix {
+		return paths
+	}
+	var likely, unlikely []string
+	for _, path := range paths {
+		if pmi, pmix := protocols(path); pmi && launch.pmi || pmix && launch.pmix {
+			likely = append(likely, path)
+		} else {
+			unlikely = append(unlikely, path)
 		}
 	}
-	return ""
+	return append(likely, unlikely...)
 }

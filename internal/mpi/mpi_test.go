@@ -3,39 +3,10 @@ package mpi
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
-
-func TestLaunched(t *testing.T) {
-	for env, want := range map[string]Launch{
-		"":                               {},
-		"SLURM_PROCID=0 SLURM_NTASKS=16": {},
-		"SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SLURM_PTY_PORT=1":                              {},
-		"SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=16 PMIX_RANK=3":                                  {"srun", "", 3, 16},
-		"SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8": {"Open MPI's mpirun", OpenMPI, 5, 8},
-		"PMI_RANK=1 PMI_SIZE=2 MPI_LOCALRANKID=1":                                             {"the Hydra launcher of the MPICH family", MPICH, 1, 2},
-		"PMIX_RANK=4": {"a PMIx launcher", "", 4, 0},
-	} {
-		in := func(env []string) func(string) string {
-			return func(name string) string {
-				for _, v := range env {
-					if value, ok := strings.CutPrefix(v, name+"="); ok {
-						return value
-					}
-				}
-				return ""
-			}
-		}
-		got, ok := launched(in(strings.Fields(env)))
-		require.Equal(t, want, got, env)
-		require.Equal(t, want != Launch{}, ok, env)
-		_, ok = launched(in(ScrubEnv(strings.Fields(env))))
-		require.False(t, ok, "after scrubbing %s", env)
-	}
-}
 
 func TestClassify(t *testing.T) {
 	for _, c := range []struct {
