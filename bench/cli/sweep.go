@@ -93,6 +93,9 @@ type sweepRequest struct {
 // sweep runs what is left of the sweep, and prints all of its results.
 func (p *program) sweep(cmd *cobra.Command, s sweepRequest) error {
 	if l, launched := mpi.Launched(); launched {
+		if err := l.Joinable(); err != nil {
+			return err
+		}
 		return fmt.Errorf("a sweep starts its own jobs, so run mpibench without %s and name that with --launcher; one run is stored with --out FILE.jsonl", l.Launcher)
 	}
 	source, err := s.where.Resolve()

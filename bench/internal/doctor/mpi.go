@@ -119,10 +119,13 @@ func examineRanks(c *collective.Comm, ranks *control.Ranks, send func([]Finding)
 		return err
 	}
 	layout := (*comm.Comm)(c).Layout()
-	lib, _ := mpi.Current()
+	lib, started := mpi.Current()
 	findings := []Finding{
 		ok("%s, from %s, at thread level %v", lib.Version, lib.Path, lib.Threads),
 		ok("%s on %s ran an allreduce", units.Count(c.Size(), "rank"), units.Count(layout.Nodes, "node")),
+	}
+	if !started {
+		findings[0] = ok("a job of one rank needs no MPI, so none was tried")
 	}
 	if want := c.Size() * (c.Size() + 1) / 2; sum[0] != want {
 		findings[1] = Finding{Broken, fmt.Sprintf("an allreduce gave %d, not %d", sum[0], want), "try TUTTI_TRANSPORT=p2p, and report this"}

@@ -58,6 +58,9 @@ type Where struct {
 
 // fits refuses what contradicts the user's own launch.
 func (w Where) fits(l mpi.Launch) error {
+	if err := l.Joinable(); err != nil {
+		return err
+	}
 	switch {
 	case w.Engine == Local || w.Launcher != "":
 		return control.Refusal("--engine local and --launcher start ranks of their own; run mpibench without " + l.Launcher)
