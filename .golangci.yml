@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [twohosts]
+  build-tags: [twohosts, slurm]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, unparam, usetesting]

@@ -1,5 +1,6 @@
 MPI_PACKAGES := libopenmpi-dev openmpi-bin libmpich-dev mpich
 TEST_PACKAGES := $(MPI_PACKAGES) g++ chromium libsimgrid-dev
+SLURM_PACKAGES := slurmctld slurmd slurm-client munge iproute2
 ARM_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 ARM64 := GOOS=linux GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc
 # Code that will not be run compiles much faster without the optimiser.
@@ -10,7 +11,7 @@ GO_TEST := go test -vet=off
 # The tests of these start no goroutines, so the race detector has nothing to find in them.
 SERIAL := plan|internal/(catalog|cost|form|record|tuning)|bench/internal/(compare|dataset|diagnose|export|findings|fit|links|nccldebug|render|result|sample|simgrid|units|verify)
 
-.PHONY: test tools build gpu-check bench two-hosts lint race cross arm portable
+.PHONY: test tools build gpu-check bench two-hosts slurm lint race cross arm portable
 
 # Runs all tests, and lists those that this machine cannot run. Under CI=true they fail instead.
 # The package that takes longest goes first.
@@ -23,7 +24,7 @@ test:
 
 # Installs at once what the other targets would install one by one.
 tools:
-	scripts/install-packages.sh $(TEST_PACKAGES) $(ARM_PACKAGES) iproute2
+	scripts/install-packages.sh $(TEST_PACKAGES) $(ARM_PACKAGES) $(SLURM_PACKAGES)
 	scripts/install-gpu-kit.sh >/dev/null
 
 build:
@@ -45,8 +46,13 @@ two-hosts: build
 	$(GO_TEST) -count=1 -tags twohosts -run TestTwoHosts ./collective
 	scripts/two-hosts.sh 2 --map-by node $(CURDIR)/bin/mpibench --collective all --algo auto,mpi -f 64 -e 256K --samples 3 --format csv >/dev/null
 
+# Tests under a Slurm of one node, which runs only meanwhile. Needs root.
+slurm:
+	scripts/install-packages.sh $(MPI_PACKAGES) $(SLURM_PACKAGES)
+	scripts/with-slurm.sh $(GO_TEST) -count=1 -timeout 5m -tags slurm -run TestSlurm ./collective
+
 lint:
-	go vet -tags twohosts ./...
+	go vet -tags twohosts,slurm ./...
 	scripts/golangci-lint.sh run
 	scripts/golangci-lint.sh run --build-tags solution ./examples/labs/...
 
@@ -56,12 +62,12 @@ race:
 
 cross: arm portable
 
-# Builds the packages that use cgo or Linux's own calls for Linux on Arm, and runs the Arm kernels under emulation.
-# The build for macOS covers the rest.
+# Builds the packages that use cgo or Linux's own calls for Linux on Arm, and tests the Arm kernels and the
+# shared-memory ring under emulation. The build for macOS covers the rest.
 arm:
 	scripts/install-packages.sh $(ARM_PACKAGES)
 	$(ARM64) go build $(QUICKLY) ./examples/gpu ./bench/internal/launch ./bench/internal/machine
-	GOARCH=arm64 $(GO_TEST) -short -exec qemu-aarch64 ./internal/kernel
+	GOARCH=arm64 $(GO_TEST) -short -exec qemu-aarch64 ./internal/kernel ./internal/shm
 
 # Compiles every package for macOS and Windows, and links mpibench.
 portable:
