@@ -3,9 +3,11 @@ package collective_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +21,10 @@ import (
 var repeats = program("repeats", func(c *collective.Comm) error {
 	x, y := make([]float32, 1<<16), make([]float32, 1<<16)
 	counts, peer := []int{3, 3}, 1-c.Rank()
-	handle, err := c.Prepare(func(c *collective.Comm) error { return collective.Broadcast(c, x, 0) })
+	huge, small := slices.Repeat([]float64{math.MaxFloat64}, 1<<11), make([]int8, 100)
+	handle, err := c.Prepare(func(c *collective.Comm) error {
+		return errors.Join(collective.Broadcast(c, x, 0), collective.Allgatherv(c, x[:6], counts, y[:3]))
+	})
 	if err != nil {
 		return err
 	}
@@ -27,6 +32,7 @@ var repeats = program("repeats", func(c *collective.Comm) error {
 		return errors.Join(
 			collective.Allreduce(c, x[:2], y[:2], collective.Sum), collective.Allreduce(c, x, x, collective.Max, collective.Using(ring.Allreduce)),
 			collective.Alltoall(c, x, y), collective.Alltoallv(c, x[:6], counts, y[:6], counts), collective.Barrier(c), handle.Run(),
+			collective.Allreduce(c, x, y, collective.Avg), collective.Allreduce(c, huge, huge, collective.Avg), collective.Scan(c, small, small, collective.Avg),
 			collective.Sendrecv(c, x, peer, y, peer, 0), collective.Sendrecv(c, x[:1], peer, y[:1], peer, 0))
 	}
 	// The runtime allocates now and then, and so does a wait that gets long, so the calmest stretch counts.

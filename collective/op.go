@@ -19,18 +19,19 @@ func (op Op) inner() *comm.Operator { return comm.Op(op).Operator() }
 
 // The built-in operators. Numbers are Go's integers, floats and complex numbers,
 // types defined from them, [BFloat16], and Float16 of github.com/x448/float16.
-// A type defined from those two is a uint16 to Go, and so is reduced as an integer.
+// A type defined from those two cannot be told from one defined from uint16, so all
+// such types take only And, Or, Xor and a user's operator. An alias takes all.
 //
-// Integers wrap around. A NaN in any rank's element makes that element NaN under
+// Sums and products of integers wrap around. A NaN in any rank's element makes that element NaN under
 // Sum, Prod, Avg, Min and Max, and -0 is below +0, as in Go's min and max. The
-// 16-bit floats are rounded after each operation.
+// 16-bit floats are rounded after each operation, except in Avg.
 var (
 	Sum  = builtin(kernel.Sum)  // of numbers
 	Prod = builtin(kernel.Prod) // of numbers
 	Min  = builtin(kernel.Min)  // of integers and floats
 	Max  = builtin(kernel.Max)  // of integers and floats
-	// Avg is the sum, in the elements' own type, divided by the number of ranks
-	// that are in it. Integers are truncated toward zero.
+	// Avg is the mean of the ranks that are in the result, and never overflows. That of integers is
+	// exact, and truncated toward zero. The 16-bit floats are added as float64, and rounded once.
 	Avg = builtin(kernel.Avg)
 	And = builtin(kernel.And) // bitwise, of integers
 	Or  = builtin(kernel.Or)  // bitwise, of integers

@@ -2,8 +2,9 @@
 // of a GPU, with the same algorithms, operators and call options.
 //
 // The CUDA driver, HIP, NCCL and RCCL are loaded when they are first needed, so
-// nothing of them has to be present when a program is built. Nothing falls back
-// to the CPU: what cannot run on the device is an error that says why.
+// nothing of them has to be present when a program is built. What cannot run
+// on the device is an error that says why. Only an average by RCCL leaves work to
+// the CPU, which widens its terms and divides its sums.
 //
 // # Rules
 //

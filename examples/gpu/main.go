@@ -62,8 +62,7 @@ func run(g *gpu.Comm) error {
 		return err
 	}
 	for i, got := range values {
-		// NCCL scales each term before it adds, and so rounds more than once.
-		if want := float32(i%100 + g.Size() - 1); !(got >= want-0.01 && got <= want+0.01) {
+		if want := float32(i%100 + g.Size() - 1); got != want {
 			return fmt.Errorf("element %d of the average is %v, but the serial one is %v", i, got, want)
 		}
 	}

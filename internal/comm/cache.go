@@ -1,15 +1,21 @@
 package comm
 
-import "slices"
+import (
+	"slices"
+)
 
 // maxCached bounds the instructions in a communicator's cache, each entry counting for at least 64.
 const maxCached = 1 << 14
 
-// A cache holds the entries of the calls that a communicator has made.
+// A cache holds the entries of the calls that a communicator has made, and what else they keep for the next time.
 type cache struct {
 	recent  [numKinds]*entry
 	entries map[key]*entry
 	weight  int
+
+	scratch []line   // for the widened terms of averages
+	ballot  *entry   // of [Comm.anyRank]
+	flags   [2]uint8 // its output and input
 }
 
 func (e *entry) fits(call *Call) bool {

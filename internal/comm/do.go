@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // Do carries out a collective.
@@ -105,6 +104,12 @@ func (c *Comm) perform(e *entry, call *Call) error {
 	if c.log.On() && c.exec.Tape == nil {
 		return c.performTraced(e, call)
 	}
+	if e.average != nil && !e.widened {
+		var err error
+		if e, err = c.vote(e, call); err != nil {
+			return err
+		}
+	}
 	if e.duel != nil {
 		return c.runDuel(e, call)
 	}
@@ -134,8 +139,11 @@ func (c *Comm) run(e *entry, call *Call) error {
 	if e.race != nil {
 		return c.runRace(e, out, in)
 	}
-	if e.tiles == 0 && e.divisor == 0 {
+	if e.tiles == 0 && e.average == nil {
 		return c.exec.Run(e.rest, out, in)
+	}
+	if e.widened {
+		return c.runWidened(e, call)
 	}
 	for i := 0; ; i++ {
 		program, bytes := e.tile, e.tileBytes
@@ -146,8 +154,8 @@ func (c *Comm) run(e *entry, call *Call) error {
 		if err := c.exec.Run(program, advance(out, at, e.usesOut), advance(in, at, e.usesIn)); err != nil {
 			return err
 		}
-		if e.divisor > 1 {
-			kernel.Divide(e.number, unsafe.Add(call.dst, at), bytes, e.divisor)
+		if a := e.average; a != nil && a.Terms > 1 {
+			a.Divide(unsafe.Add(call.dst, at), bytes, a.Terms)
 		}
 		if i == e.tiles {
 			return nil

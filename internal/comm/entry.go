@@ -23,8 +23,9 @@ type entry struct {
 	mayPanic             bool // it runs a user's function
 	withinSrc            bool // in place, and dst is a part of src
 	usesOut, usesIn      bool
-	number               kernel.Type
-	divisor              int // of an average, or 0
+	average              *Average // nil unless the call is one
+	widened              bool     // the programs add its widened terms, and are otherwise its shortcut
+	detour               *entry   // the widened form of a shortcut, once that has been needed
 	name                 *string
 	signature            uint64
 	rest, tile           *engine.Program
@@ -64,28 +65,39 @@ func (c *Comm) build(call *Call) (*entry, error) {
 	if err != nil {
 		return nil, c.blame(call.kind.String(), err)
 	}
-	elem := elementOf(call.elemType)
+	a := averageOf(call, s)
+	return c.compile(call, s, reduce, a != nil && !c.takesShortcut(a, call))
+}
+
+// compile makes the entry of a call that has been admitted. A widened average brings its own kernel.
+func (c *Comm) compile(call *Call, s record.Call, reduce kernel.Func, widened bool) (*entry, error) {
+	elem, average := elementOf(call.elemType), averageOf(call, s)
+	width := elem.size // of an element as it travels
+	if widened {
+		reduce, _ = kernel.For(kernel.Sum, average.Lane())
+		width, s.InPlace = width*average.Growth(), false
+	}
 	length := commonLength(call, s)
 	bytes := length
 	if length != tuning.Unlimited {
-		bytes *= elem.size
+		bytes *= width
 	}
 	alg, choice, err := c.choose(call, s, bytes)
 	if err != nil {
 		return nil, c.blame(call.kind.String(), err)
 	}
 	e := &entry{
-		key: call.key, name: &kinds[call.kind].name, choice: choice, number: elem.number,
+		key: call.key, name: &kinds[call.kind].name, choice: choice, average: average, widened: widened,
 		uneven: s.Uneven, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts),
 		signature: hashOf(fmt.Sprint(call.kind, elem.name, call.op, call.root, length, alg.Name, c.mesh.ID, commonCounts(call))),
 		mayPanic:  call.op != nil && call.op.user != nil, located: c.locates(call), withinSrc: s.InPlace && call.shift < 0,
 	}
 	out, in := s.Ranges()
 	e.usesOut, e.usesIn, e.restBytes = out.Ref().Len > 0, in.Ref().Len > 0, out.Ref().Len*elem.size
-	if call.op != nil && call.op.user == nil && call.op.builtin == kernel.Avg && e.usesOut {
-		e.divisor = contributors(call.kind, s)
+	target := c.target(call, choice, max(width, 1), reduce)
+	if widened { // its programs see only scratch, which is read again at once
+		target.Foreign, target.Shared, target.Stream = [2]bool{}, [2]bool{}, false
 	}
-	target := c.target(call, choice, max(elem.size, 1), reduce)
 	if choice.Direct == 0 && c.mesh.Readable && c.mesh.Board != nil && call.dstLen*elem.size/c.Size() >= racedBytes {
 		target.Hinted, e.race = racedBytes, &race{lend: c.mesh.Board.Hint(e.signature)}
 	}
@@ -114,18 +126,10 @@ func (c *Comm) build(call *Call) (*entry, error) {
 		return nil, err
 	}
 	e.traffic.Add(e.rest.Traffic, 1)
-	return e, c.arrangeDuel(e, call, alg)
-}
-
-// contributors returns the number of ranks whose elements are in this rank's result.
-func contributors(kind Kind, s record.Call) int {
-	switch kind {
-	case Scan:
-		return s.Rank + 1
-	case Exscan:
-		return s.Rank
+	if widened {
+		return e, nil
 	}
-	return s.Size
+	return e, c.arrangeDuel(e, call, alg)
 }
 
 // choose settles all that the call leaves open, from values that all ranks share.

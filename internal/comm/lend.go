@@ -99,6 +99,13 @@ func (l *Lent) Meet(ctx context.Context, name string) error {
 	return l.comm().barrier(name)
 }
 
+// AnyRank reports whether some rank has set a flag, as a part of the call with that signature.
+func (l *Lent) AnyRank(ctx context.Context, kind Kind, signature uint64, flag bool) (bool, error) {
+	l.exec.SetContext(ctx)
+	defer l.exec.SetContext(context.Background())
+	return l.comm().anyRank(&kinds[kind].name, signature, flag)
+}
+
 // Extent is a run of elements at an address that the host may not touch.
 type Extent struct {
 	Address uintptr
@@ -147,17 +154,17 @@ func ElementOf(t reflect.Type) (Element, error) {
 type Admitted struct {
 	Shape     record.Call
 	Element   Element
-	Op        kernel.Op       // if the collective reduces
+	Op        kernel.Op       // if the collective reduces; Sum for an average
 	Algorithm *plan.Algorithm // nil unless the call names one
 	Tile      int             // 0 unless the call forces one
 	Bytes     int             // of the longer buffer, or [tuning.Unlimited] if not all ranks know that
-	Divisor   int             // of this rank's average, or 0
+	Average   *Average        // nil unless the call is one
 	WithinSrc bool            // in place, and dst is a part of src that does not begin it
 	common    string          // what the ranks must have alike
 }
 
 // Signature is the same on ranks that agree on the call, and on the algorithm that runs it.
-func (a *Admitted) Signature(alg *plan.Algorithm) uint64 { return hashOf(a.common + alg.Name) }
+func (a *Admitted) Signature(algorithm string) uint64 { return hashOf(a.common + algorithm) }
 
 // Admit checks all that one rank can check of a call.
 func (l *Lent) Admit(call *Call) (Admitted, error) {
@@ -176,8 +183,8 @@ func (l *Lent) Admit(call *Call) (Admitted, error) {
 		if call.op.user != nil {
 			return a, errors.New("the operator is a Go function, which cannot run on a GPU: use a built-in one, or download the data and reduce it on the host")
 		}
-		if a.Op = call.op.builtin; a.Op == kernel.Avg {
-			a.Divisor = contributors(call.kind, s)
+		if a.Op, a.Average = call.op.builtin, averageOf(call, s); a.Average != nil {
+			a.Op = kernel.Sum
 		}
 	}
 	return a, nil

@@ -121,10 +121,12 @@ func TestMistakesReachNoKernel(t *testing.T) {
 		"6 bytes are no whole number":    s.Reduce(kernel.Sum, kernel.Int32, p, p, p, 6),
 		"of elements of 16 bytes":        s.Reduce(kernel.MinLoc, kernel.Int8, p, p, p, 8),
 		"aligned to its elements' 4":     s.Reduce(kernel.Sum, kernel.Complex64, p, p, p.Add(2), 8),
-		"aligned to its elements' 2":     s.Divide(kernel.Float16, p.Add(1), 8, 2),
+		"aligned to its elements' 2":     s.Widen(kernel.NewMean(kernel.Float16, 2), p, p.Add(1), 8),
+		"aligned to its elements' 8":     s.Narrow(kernel.NewMean(kernel.Float16, 2), p, p.Add(4), 8, 2),
 		"-4 bytes is negative":           s.Reduce(kernel.Sum, kernel.Int32, p, p, p, -4),
 		"-1 bytes is negative":           s.Pack([]cuda.Piece{{Dst: p, Src: p.Add(8), Bytes: 1}, {Dst: p, Src: p, Bytes: -1}}),
-		"cannot divide int8 by 0":        s.Divide(kernel.Int8, p, 8, 0),
+		"cannot narrow a mean of 0 int8": s.Narrow(kernel.NewMean(kernel.Int8, 2), p, p, 8, 0),
+		"cannot divide a mean of 2 int8": s.Divide(kernel.NewMean(kernel.Int8, 2), p, 8, 2),
 		"has a negative size or stride,": s.MatMul(cuda.MatMul{M: 1, N: 1, K: -1}),
 	} {
 		require.ErrorContains(t, err, words)

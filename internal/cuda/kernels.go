@@ -35,22 +35,6 @@ func (s *Stream) Reduce(op kernel.Op, t kernel.Type, dst, a, b Ptr, bytes int) e
 	return launch(s, f.reduce[op][t], s.device.blocks(bytes, blockThreads*vectorBytes), 1, &parameter)
 }
 
-// Divide enqueues what [kernel.Divide] does, to finish an average.
-func (s *Stream) Divide(t kernel.Type, p Ptr, bytes, by int) error {
-	f, err := s.device.functions()
-	if err != nil {
-		return err
-	}
-	if t >= numTypes || by <= 0 {
-		return fmt.Errorf("cannot divide %v by %d", t, by)
-	}
-	if err := checkElements(p, bytes, t.Size(), component(t).Size()); err != nil || bytes == 0 {
-		return err
-	}
-	parameter := struct{ p, bytes, by uint64 }{uint64(p), uint64(bytes), uint64(by)}
-	return launch(s, f.divide[t], s.device.blocks(bytes, blockThreads*vectorBytes), 1, &parameter)
-}
-
 // checkElements refuses what would be a fault on the device, from which a process cannot recover.
 func checkElements(addresses Ptr, bytes, element, alignment int) error {
 	switch {

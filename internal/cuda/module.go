@@ -34,7 +34,7 @@ const (
 // functions holds the handles of a device's kernels, with 0 where there is none.
 type functions struct {
 	reduce       [numOps][numTypes]uintptr
-	divide       [numTypes]uintptr
+	mean         [numStages][numTypes]uintptr
 	pack, matMul uintptr
 }
 
@@ -96,7 +96,11 @@ func (d *Device) functions() (*functions, error) {
 func (f *functions) names() map[*uintptr]string {
 	names := map[*uintptr]string{&f.pack: "pack", &f.matMul: "matmul"}
 	for t := range numTypes {
-		names[&f.divide[t]] = "divide_" + component(t).String()
+		for which, name := range stageNames {
+			if m := kernel.NewMean(t, 1); t == m.Part() && (stage(which) <= narrow || m.HasShortcut()) {
+				names[&f.mean[which][t]] = name + "_" + t.String()
+			}
+		}
 		for op := range numOps {
 			if _, ok := kernel.For(op, t); ok {
 				names[&f.reduce[op][t]] = reductionName(op, t)

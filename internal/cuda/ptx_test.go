@@ -68,8 +68,8 @@ func TestPTXHasTheKernelsThatAreLaunched(t *testing.T) {
 		found[name] = true
 		want := uintptr(4 * 8)
 		switch kind, _, _ := strings.Cut(name, "_"); kind {
-		case "divide":
-			want = 3 * 8
+		case "widen", "narrow", "huge", "divide":
+			want = 5 * 8
 		case "pack":
 			want = unsafe.Sizeof([128]cuda.Piece{})
 		case "matmul":
@@ -87,16 +87,20 @@ func TestPTXMovesSixteenBytesAndRoundsAsTheCPU(t *testing.T) {
 	}
 	for name, body := range entries() {
 		kind, _, _ := strings.Cut(name, "_")
-		loads := 2
+		loads, stores := 2, 1
 		switch kind {
 		case "matmul":
 			continue
 		case "divide", "pack":
 			loads = 1
+		case "huge":
+			loads, stores = 1, 0
+		case "widen", "narrow": // a lane at a time
+			loads, stores = 0, 0
 		}
 		// One more would be in the loop for addresses that are not aligned, and fault there.
 		require.Equal(t, loads, wide(body, "ld"), name)
-		require.Equal(t, 1, wide(body, "st"), name)
+		require.Equal(t, stores, wide(body, "st"), name)
 		// Without .rn, the driver's compiler may fuse an operation with the next.
 		require.NotRegexp(t, `\.ftz|\.approx|\.full|fma\.|(add|sub|mul)\.f(32|64)`, body, name)
 	}

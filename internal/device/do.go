@@ -76,17 +76,17 @@ func (c *Comm) Do(call *Call) error {
 	} else if err != nil {
 		return c.host.Blame(name, err)
 	}
+	if e.Average != nil && !e.widened {
+		if e, err = c.vote(call, e); err != nil {
+			return c.fail(err, call.Src)
+		}
+	}
 	if err := c.exec.reserve(e.scratch); err != nil {
 		return c.fail(err)
 	}
 	c.serial++
 	c.last = e.ran
-	err = c.traced(c.serial, max(call.Dst.Len, call.Src.Len)*e.Element.Size, func() error {
-		if e.rest == nil {
-			return c.runByVendor(call, e)
-		}
-		return c.runPlan(call, e)
-	})
+	err = c.traced(c.serial, max(call.Dst.Len, call.Src.Len)*e.Element.Size, func() error { return c.runTiles(call, e) })
 	if err != nil {
 		return c.fail(err, call.Dst, call.Src)
 	}
@@ -99,29 +99,53 @@ func (c *Comm) traced(serial uint64, bytes int, call func() error) error {
 	return (*comm.Comm)(c.host).Opaque(label, serial, int64(bytes), call)
 }
 
-func (c *Comm) runPlan(call *Call, e *entry) error {
+func (c *Comm) runTiles(call *Call, e *entry) error {
 	x := &c.exec
-	x.signature, x.op, x.number = e.signature+c.serial, e.Op, e.Element.Number
+	x.signature, x.op, x.number = e.signature+c.serial, e.Op, e.number()
 	x.foreign = call.Dst.foreign() || call.Src.foreign()
-	out, in := call.Dst.Ptr(), call.Src.Ptr()
-	if e.WithinSrc {
-		out = in
-	}
 	for i := 0; i <= e.tiles; i++ {
-		p, bytes, at := e.tile, e.tileBytes, i*e.tileBytes
-		if i == e.tiles {
-			p, bytes = e.rest, e.restBytes
-		}
-		if err := x.run(p, out.Add(at), in.Add(at)); err != nil {
+		if err := c.runTile(call, e, i); err != nil {
 			return err
 		}
-		if e.Divisor > 1 {
-			if err := x.stream.Divide(x.number, call.Dst.Ptr().Add(at), bytes, e.Divisor); err != nil {
-				return err
-			}
-		}
+	}
+	if e.rest == nil && e.Average == nil {
+		return nil // the vendor's call has waited
 	}
 	return x.finish()
+}
+
+// runTile queues tile i. The one after the last is the rest.
+func (c *Comm) runTile(call *Call, e *entry, i int) (err error) {
+	x, a, at := &c.exec, e.Average, i*e.tileBytes
+	p, outBytes, inBytes := e.tile, e.tileBytes, e.tileBytes
+	if i == e.tiles {
+		p, outBytes, inBytes = e.rest, e.restBytes, call.Src.Len*e.Element.Size-at
+	}
+	dst, src := call.Dst.Ptr().Add(at), call.Src.Ptr().Add(at)
+	out, in := dst, src
+	if e.widened {
+		out, in = x.scratch.Add(e.sums), x.scratch.Add(e.terms)
+		if err := x.widen(a, in, src, inBytes); err != nil {
+			return err
+		}
+	}
+	switch {
+	case p == nil && e.tiles > 0:
+		err = c.runByVendor(call.Kind(), e, out, in, inBytes/e.Element.Size)
+	case p == nil:
+		err = c.runByVendor(call.Kind(), e, out, in, e.Shape.Count)
+	case e.WithinSrc:
+		err = x.run(p, in, in)
+	default:
+		err = x.run(p, out, in)
+	}
+	switch {
+	case err != nil || a == nil || a.Terms == 0:
+		return err
+	case e.widened:
+		return x.narrow(a, dst, out, outBytes)
+	}
+	return x.stream.Divide(a.Mean, dst, outBytes, a.Terms)
 }
 
 // barrier moves no data, so once the device is idle it is the host's.

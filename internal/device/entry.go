@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
@@ -24,6 +25,11 @@ type entry struct {
 	tiles                int
 	tileBytes, restBytes int // of the output
 	scratch              int
+
+	// An average's programs either add its widened terms, or are its shortcut.
+	widened     bool
+	sums, terms int    // where the widened output and input lie in scratch
+	detour      *entry // the widened form of a shortcut, once that has been needed
 }
 
 // maxCached bounds the entries of a communicator.
@@ -54,41 +60,91 @@ func (c *Comm) build(call *Call) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{Admitted: a, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts)}
+	return c.compileCall(call, a, a.Average != nil && !c.takesShortcut(&a))
+}
+
+// compileCall makes the entry of a call that has been admitted.
+func (c *Comm) compileCall(call *Call, a comm.Admitted, widened bool) (_ *entry, err error) {
+	e := &entry{Admitted: a, widened: widened, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts)}
+	if widened {
+		e.Shape.InPlace, e.WithinSrc, e.Bytes = false, false, a.Bytes*a.Average.Growth()
+	}
 	if c.toVendor && a.Algorithm == nil {
-		return e, c.admitToVendor(call.Kind(), e)
+		err = c.admitToVendor(call.Kind(), e)
+	} else {
+		err = c.compilePlans(call.Kind(), e)
 	}
-	s := a.Shape
-	if record.Reduces(s.Collective) && c.facts.NoKernels != nil {
-		return nil, fmt.Errorf("%w; with the option gpu.NCCL, the vendor's library takes the reductions that name no algorithm", c.facts.NoKernels)
-	}
-	alg, err := c.choose(call.Kind(), &a)
 	if err != nil {
 		return nil, err
 	}
-	e.signature, e.ran = a.Signature(alg), Ran{Algorithm: alg.Name, Path: c.facts.Path}
-	size := a.Element.Size
-	if record.Elementwise(s.Collective) {
-		e.ran.Tile = cmp.Or(a.Tile, defaultTile(alg, s.Size))
-		if perTile := max(e.ran.Tile/max(size, 1), 1); s.Count > perTile && size > 0 {
-			tile := s
-			tile.Count, e.tiles, e.tileBytes = perTile, (s.Count-1)/perTile, perTile*size
-			s.Count -= e.tiles * perTile
-			if e.tile, err = recordFor(alg, tile, size); err != nil {
-				return nil, err
-			}
-			e.scratch = e.tile.scratch
-		}
-	}
-	if e.rest, err = recordFor(alg, s, size); err != nil {
-		return nil, err
-	}
-	out, _ := s.Ranges()
-	e.restBytes, e.scratch = out.Ref().Len*size, max(e.scratch, e.rest.scratch)
-	if e.restBytes == 0 {
-		e.Divisor = 0
+	out, in := e.restShape().Ranges()
+	e.restBytes = out.Ref().Len * a.Element.Size
+	if widened {
+		e.sums = roundUp(e.scratch, vectorBytes)
+		e.terms = e.sums + roundUp(max(e.tileBytes, e.restBytes)*a.Average.Growth(), vectorBytes)
+		e.scratch = e.terms + max(e.tileBytes*a.Average.Growth(), in.Ref().Len*e.width())
 	}
 	return e, nil
+}
+
+// width returns the bytes of an element as it travels.
+func (e *entry) width() int {
+	if e.widened {
+		return e.Element.Size * e.Average.Growth()
+	}
+	return e.Element.Size
+}
+
+// number returns the type that is reduced.
+func (e *entry) number() kernel.Type {
+	if e.widened {
+		return e.Average.Lane()
+	}
+	return e.Element.Number
+}
+
+// cut divides a vector into tiles of so many bytes as they travel, if it is longer and its collective allows that.
+func (e *entry) cut(tile int) {
+	if !record.Elementwise(e.Shape.Collective) {
+		return
+	}
+	e.ran.Tile = tile
+	if perTile := max(tile/max(e.width(), 1), 1); e.Shape.Count > perTile && e.width() > 0 {
+		e.tiles, e.tileBytes = (e.Shape.Count-1)/perTile, perTile*e.Element.Size
+	}
+}
+
+// restShape returns the shape of what the tiles leave over.
+func (e *entry) restShape() record.Call {
+	s := e.Shape
+	if e.tiles > 0 {
+		s.Count -= e.tiles * e.tileBytes / e.Element.Size
+	}
+	return s
+}
+
+func (c *Comm) compilePlans(kind comm.Kind, e *entry) error {
+	if record.Reduces(e.Shape.Collective) && c.facts.NoKernels != nil {
+		return fmt.Errorf("%w; with the option gpu.NCCL, the vendor's library takes the reductions that name no algorithm", c.facts.NoKernels)
+	}
+	alg, err := c.choose(kind, &e.Admitted)
+	if err != nil {
+		return err
+	}
+	e.signature, e.ran = e.Signature(alg.Name), Ran{Algorithm: alg.Name, Path: c.facts.Path}
+	if e.cut(cmp.Or(e.Tile, defaultTile(alg, c.Size()))); e.tiles > 0 {
+		tile := e.Shape
+		tile.Count = e.tileBytes / e.Element.Size
+		if e.tile, err = recordFor(alg, tile, e.width()); err != nil {
+			return err
+		}
+		e.scratch = e.tile.scratch
+	}
+	if e.rest, err = recordFor(alg, e.restShape(), e.width()); err != nil {
+		return err
+	}
+	e.scratch = max(e.scratch, e.rest.scratch)
+	return nil
 }
 
 // A faulty plan fails on one rank alone, while those of the others may be sound, and waiting for it.

@@ -23,15 +23,16 @@ type carrier interface {
 
 // An executor replays programs for one rank. All of its work is ordered by one stream.
 type executor struct {
-	mesh    *mesh.Mesh
-	device  *cuda.Device
-	stream  *cuda.Stream
-	carrier carrier
-	packs   bool // the device has the kernel for it
-	pieces  []cuda.Piece
+	mesh       *mesh.Mesh
+	device     *cuda.Device
+	stream     *cuda.Stream
+	carrier    carrier
+	hasKernels bool
+	pieces     []cuda.Piece
 
 	scratch      cuda.Ptr
 	scratchBytes int
+	hostScratch  []uint64
 
 	// Of the call:
 	name      string
@@ -58,7 +59,7 @@ type transfer struct {
 const nobody = -1
 
 func (x *executor) open(c *Comm, seats []seat) (err error) {
-	x.mesh, x.device, x.stream, x.packs = c.mesh, c.device, c.stream.native, c.facts.NoKernels == nil
+	x.mesh, x.device, x.stream, x.hasKernels = c.mesh, c.device, c.stream.native, c.facts.NoKernels == nil
 	x.unwatched, x.waiter.Subject = *c.mesh.Policy, x
 	x.unwatched.Watch = nil
 	x.waiter.Flowed = c.mesh.Flowed
@@ -134,7 +135,7 @@ func (x *executor) apply(list []instruction) error {
 			err = x.stream.Reduce(x.op, x.number, x.at(in.dst), x.at(in.a), x.at(in.b), in.bytes)
 		default:
 			x.pieces = append(x.pieces[:0], x.piece(in))
-			for x.packs && i+1 < len(list) && list[i+1].packed {
+			for x.hasKernels && i+1 < len(list) && list[i+1].packed {
 				i++
 				x.pieces = append(x.pieces, x.piece(&list[i]))
 			}

@@ -1,10 +1,12 @@
 package device
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/cuda"
 	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/nccl"
@@ -19,7 +21,7 @@ func (c *Comm) vendorRan(collective string) Ran {
 
 // admitToVendor completes the entry of a call that NCCL gets, or refuses it alike on all ranks.
 func (c *Comm) admitToVendor(kind comm.Kind, e *entry) error {
-	if err := c.vendor.Library().Serves(kind.String(), e.Element.Number, e.Op); err != nil {
+	if err := c.vendor.Library().Serves(kind.String(), e.vendorType(), e.Op); err != nil {
 		if c.facts.NoKernels != nil {
 			return err
 		}
@@ -34,19 +36,34 @@ func (c *Comm) admitToVendor(kind comm.Kind, e *entry) error {
 	if e.ran = c.vendorRan(kind.String()); e.ran.Grouped {
 		how = ", by a group of its other calls"
 	}
+	if e.signature = e.Signature(e.ran.Algorithm); e.widened {
+		e.cut(cmp.Or(e.Tile, vendorTile))
+	}
 	c.debug(kind, &e.Admitted, c.vendor.Library().String()+how)
 	return nil
 }
 
-func (c *Comm) runByVendor(call *Call, e *entry) error {
+// vendorTile bounds the scratch of a widened average.
+const vendorTile = 128 << 20
+
+// vendorType returns the type in whose units the vendor is given an element.
+func (e *entry) vendorType() kernel.Type {
+	switch {
+	case !record.Reduces(e.Shape.Collective):
+		return kernel.Uint8
+	case e.Average != nil:
+		return e.Average.Lane() // of a shortcut, that is the type of the terms' parts
+	}
+	return e.Element.Number
+}
+
+func (c *Comm) runByVendor(kind comm.Kind, e *entry, dst, src cuda.Ptr, count int) error {
+	units := e.width() / e.vendorType().Size()
 	v := nccl.Call{
-		Collective: call.Kind().String(), Dst: call.Dst.Ptr(), Src: call.Src.Ptr(), Root: e.Shape.Root,
-		Count: e.Shape.Count, DstCounts: e.dstCounts, SrcCounts: e.srcCounts, Type: e.Element.Number, Op: e.Op,
+		Collective: kind.String(), Dst: dst, Src: src, Root: e.Shape.Root, Type: e.vendorType(), Op: e.Op,
+		Count: count * units, DstCounts: times(e.dstCounts, units), SrcCounts: times(e.srcCounts, units),
 	}
-	if size := e.Element.Size; !record.Reduces(e.Shape.Collective) {
-		v.Type, v.Count, v.DstCounts, v.SrcCounts = kernel.Uint8, v.Count*size, times(v.DstCounts, size), times(v.SrcCounts, size)
-	}
-	if e.scratch > 0 {
+	if e.scratch > 0 && !e.widened {
 		if err := c.exec.stream.Copy(c.exec.scratch, v.Src, e.scratch); err != nil {
 			return err
 		}

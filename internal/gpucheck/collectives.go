@@ -96,6 +96,9 @@ func (r rank) tryTypes() error {
 		err = tryAll(r, usual, func(r *rand.Rand) collective.BFloat16 { return collective.NewBFloat16(small(r)) })
 	}
 	if err == nil {
+		err = tryAll(r, allreduces(collective.Avg), (*rand.Rand).Uint64) // whose mean is exact too
+	}
+	if err == nil {
 		err = tryAll(r, allreduces(collective.MinLoc), func(r *rand.Rand) collective.Loc[float32] {
 			return collective.Loc[float32]{Value: small(r), Index: r.Int64()}
 		})

@@ -25,7 +25,7 @@ func checkKernels(r rig) error {
 	if err != nil {
 		return err
 	}
-	for _, check := range []func(mirror) error{checkReductions, checkDivisions, checkPack, checkMatMul, checkLongOffsets} {
+	for _, check := range []func(mirror) error{checkReductions, checkMeans, checkPack, checkMatMul, checkLongOffsets} {
 		if err = errors.Join(err, check(m)); errors.Is(err, cuda.ErrPoisoned) {
 			break
 		}
@@ -113,29 +113,6 @@ func checkReductions(m mirror) error {
 	return nil
 }
 
-func checkDivisions(m mirror) error {
-	for t := range kernel.Complex128 + 1 {
-		// The divisor changes with the length, and need not fit the type.
-		by := func(p placement) int { return []int{3, 1, 2, 7, 300, 1<<33 + 1}[p.bytes/t.Size()%6] }
-		err := m.try(elementOf(kernel.Avg, t), func(p placement) error {
-			if p.dst != p.a {
-				if err := m.Copy(m.device.Add(p.dst), m.device.Add(p.a), p.bytes); err != nil {
-					return err
-				}
-			}
-			return m.Divide(t, m.device.Add(p.dst), p.bytes, by(p))
-		}, func(p placement) {
-			copy(m.host[p.dst:], m.host[p.a:][:p.bytes])
-			kernel.Divide(t, m.at(p.dst), p.bytes, by(p))
-		})
-		if err != nil {
-			return fmt.Errorf("dividing %v, %w", t, err)
-		}
-	}
-	m.say("division, which ends an average: every type")
-	return nil
-}
-
 // checkPack has a piece for each alignment of source and destination, which takes several launches, and two long ones.
 func checkPack(m mirror) error {
 	var pieces []cuda.Piece
@@ -176,14 +153,14 @@ func checkLongOffsets(m mirror) error {
 	} else if err != nil {
 		return err
 	}
-	err = errors.Join(m.Fill(p, 21, size), m.Reduce(kernel.Sum, kernel.Uint8, p, p, p, size), m.Divide(kernel.Uint8, p, size, 7))
+	err = errors.Join(m.Fill(p, 21, size), m.Reduce(kernel.Sum, kernel.Uint8, p, p, p, size))
 	got := make([]byte, 1<<13)
 	for _, at := range []int{0, 1<<31 - len(got)/2, size - len(got)} {
 		if err == nil {
 			err = m.Download(got, p.Add(at))
 		}
-		if err == nil && bytes.Count(got, []byte{6}) != len(got) {
-			err = fmt.Errorf("(21 + 21) / 7 is not 6 in the %d bytes from %d on", len(got), at)
+		if err == nil && bytes.Count(got, []byte{42}) != len(got) {
+			err = fmt.Errorf("21 + 21 is not 42 in the %d bytes from %d on", len(got), at)
 		}
 	}
 	if err != nil {

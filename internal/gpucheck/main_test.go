@@ -69,7 +69,7 @@ func TestFailsOnAWrongResult(t *testing.T) {
 		env  []string
 		says []string
 	}{
-		{"kernels", doubles(t, "corrupt=kernel"), []string{"sum of int8", "dividing int8", "packing: byte", "the matrix product"}},
+		{"kernels", doubles(t, "corrupt=kernel"), []string{"sum of int8", "averaging int8", "packing: byte", "the matrix product"}},
 		{"kernels", doubles(t, "fail=cuStreamSynchronize:700:5"), []string{"a fault on the GPU"}},
 		{"kernels", doubles(t, "fail=cuModuleLoadDataEx:218"), []string{"The compiler said"}},
 		{"collectives", doubles(t, "corrupt=kernel"), []string{"on the GPU, and"}},

@@ -53,6 +53,6 @@ func TestBuffersStayOnTheStack(t *testing.T) {
 		var dst, src [2]float32
 		Copy(unsafe.Pointer(&dst), unsafe.Pointer(&src), 8)
 		Stream(unsafe.Pointer(&dst), unsafe.Pointer(&src), 8)
-		Divide(Float32, unsafe.Pointer(&dst), 8, 3)
+		NewMean(Float32, 3).Divide(unsafe.Pointer(&dst), 8, 3)
 	}))
 }

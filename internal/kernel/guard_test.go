@@ -51,9 +51,23 @@ func TestKernelsStayInRange(t *testing.T) {
 	})
 }
 
-func TestDivideStaysInRange(t *testing.T) {
+func TestMeanStaysInRange(t *testing.T) {
 	forEachType(t, func(t *testing.T, typ Type) {
-		checkGuards(t, typ.Size(), func(dst, _, _ unsafe.Pointer, n int) { Divide(typ, dst, n, 3) })
+		m := NewMean(typ, 3)
+		checkGuards(t, typ.Size()*m.Growth(), func(wide, _, _ unsafe.Pointer, n int) {
+			terms := make([]byte, n/m.Growth())
+			m.Widen(wide, at(terms), len(terms))
+			m.Narrow(at(terms), wide, len(terms), 3)
+		})
+		checkGuards(t, typ.Size(), func(dst, src, _ unsafe.Pointer, n int) {
+			wide := make([]byte, n*m.Growth())
+			m.Widen(at(wide), src, n)
+			m.Narrow(dst, at(wide), n, 3)
+			if m.HasShortcut() {
+				m.Huge(src, n)
+				m.Divide(dst, n, 3)
+			}
+		})
 	})
 }
 

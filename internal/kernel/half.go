@@ -26,13 +26,14 @@ func float16To(h uint16) float32 { return float16.Frombits(h).Float32() }
 
 // A half is a 16-bit float format, given by its conversions.
 type half struct {
+	typ    Type
 	widen  func(uint16) float32
 	narrow func(float32) uint16
 }
 
 var (
-	ieeeHalf  = half{float16To, float16From}
-	brainHalf = half{BFloat16To, BFloat16From}
+	ieeeHalf  = half{Float16, float16To, float16From}
+	brainHalf = half{BFloat16, BFloat16To, BFloat16From}
 )
 
 func (h half) kernel(op func(x, y float32) float32) Func {
@@ -44,15 +45,10 @@ func (h half) kernel(op func(x, y float32) float32) Func {
 	}
 }
 
-func (h half) addTo(k *table, t Type) {
+func (h half) addTo(k *table) {
+	t := h.typ
 	k[Sum][t] = h.kernel(func(x, y float32) float32 { return x + y })
 	k[Prod][t] = h.kernel(func(x, y float32) float32 { return x * y })
 	k[Min][t] = h.kernel(func(x, y float32) float32 { return min(x, y) })
 	k[Max][t] = h.kernel(func(x, y float32) float32 { return max(x, y) })
-}
-
-func (h half) divide(s []uint16, by int) {
-	for i, x := range s {
-		s[i] = h.narrow(h.widen(x) / float32(by))
-	}
 }

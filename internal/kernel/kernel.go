@@ -41,7 +41,7 @@ func Level() string { return active.name }
 
 // For returns the kernel of op on elements of type t, or false if the operator does not fit the type.
 //
-// Avg gives the kernel of Sum, which [Divide] finishes.
+// Avg gives the kernel of Sum, which may overflow: [Mean] says on which terms to use it.
 //
 // For MinLoc and MaxLoc an element is struct{ Value T; Index int64 }, where T is an integer type,
 // float32 or float64. A NaN beats every number. Among NaNs, and among values that compare equal

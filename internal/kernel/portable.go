@@ -30,8 +30,8 @@ func portableLevel() *level {
 	addInteger[uint64](k, Uint64)
 	addOrdered[float32](k, Float32)
 	addOrdered[float64](k, Float64)
-	ieeeHalf.addTo(k, Float16)
-	brainHalf.addTo(k, BFloat16)
+	ieeeHalf.addTo(k)
+	brainHalf.addTo(k)
 	k[Prod][Complex64] = prod[complex64]
 	k[Prod][Complex128] = prod[complex128]
 	return l

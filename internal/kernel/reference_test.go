@@ -113,12 +113,28 @@ func (f format) reduce(op Op, x, y uint64) uint64 {
 	}
 }
 
-func (f format) divide(x uint64, by int) uint64 {
-	if f.isFloat() {
-		return f.fromFloat(f.toFloat(x) / float64(by))
+// mean is the true one, rounded once.
+func (f format) mean(terms []uint64) uint64 {
+	if !f.isFloat() {
+		sum := new(big.Int)
+		for _, x := range terms {
+			sum.Add(sum, f.toInteger(x))
+		}
+		return f.fromInteger(sum.Quo(sum, big.NewInt(int64(len(terms)))))
 	}
-	a := f.toInteger(x)
-	return f.fromInteger(a.Quo(a, big.NewInt(int64(by))))
+	sum, unbounded := new(big.Float).SetPrec(2200).SetFloat64(math.Copysign(0, -1)), 0.0
+	for _, x := range terms {
+		if x&^f.sign() >= f.infinity() {
+			unbounded += f.toFloat(x)
+		} else {
+			sum.Add(sum, big.NewFloat(f.toFloat(x)))
+		}
+	}
+	if unbounded != 0 {
+		return f.fromFloat(unbounded)
+	}
+	mean, _ := sum.Quo(sum, big.NewFloat(float64(len(terms)))).Float64()
+	return f.fromFloat(mean)
 }
 
 // edges returns the values at which arithmetic changes its ways, with both signs.

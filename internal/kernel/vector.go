@@ -83,35 +83,4 @@ func andBytes(dst, a, b unsafe.Pointer, bytes int)
 func orBytes(dst, a, b unsafe.Pointer, bytes int)
 func xorBytes(dst, a, b unsafe.Pointer, bytes int)
 
-func divideVector(t Type, p unsafe.Pointer, bytes, by int) bool {
-	if active == portable {
-		return false
-	}
-	switch t {
-	case Float16:
-		divideFloat16(p, bytes, float32(by))
-	case BFloat16:
-		divideBFloat16(p, bytes, float32(by))
-	case Float32:
-		divideFloat32(p, bytes, float32(by))
-	case Float64:
-		divideFloat64(p, bytes, float64(by))
-	default:
-		return false
-	}
-	return true
-}
-
-//go:noescape
-func divideFloat16(p unsafe.Pointer, bytes int, by float32)
-
-//go:noescape
-func divideBFloat16(p unsafe.Pointer, bytes int, by float32)
-
-//go:noescape
-func divideFloat32(p unsafe.Pointer, bytes int, by float32)
-
-//go:noescape
-func divideFloat64(p unsafe.Pointer, bytes int, by float64)
-
 func pause()

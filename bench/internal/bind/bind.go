@@ -78,6 +78,8 @@ type Bound struct {
 	out, in workload.Span
 	// premultiplies says that an average is a sum of scaled terms.
 	premultiplies bool
+	// widens says that an average cannot overflow.
+	widens bool
 }
 
 // Once makes the call, and waits for it.
@@ -103,9 +105,9 @@ func (b *Buffers) Ours(call workload.Call, option Option) Bound {
 	}
 	out, in := call.Spans(b.c.Rank())
 	if b.twin != nil {
-		return Bound{Run: b.store.bindOn(b.twin.Comm, call, options), call: call, out: out, in: in}
+		return Bound{Run: b.store.bindOn(b.twin.Comm, call, options), call: call, out: out, in: in, widens: true}
 	}
-	return Bound{Run: b.store.bind(b.c, call, options), call: call, out: out, in: in}
+	return Bound{Run: b.store.bind(b.c, call, options), call: call, out: out, in: in, widens: true}
 }
 
 // On returns the same buffers for calls on another communicator of the same ranks. device is nil for host buffers.
@@ -193,7 +195,7 @@ func (b *Buffers) Prime(call workload.Call) (rewrite func()) {
 // Check makes the call once, with new inputs and a poisoned output, and counts this rank's wrong elements.
 func (b *Buffers) Check(bound Bound) (wrong int64, err error) {
 	b.seed++
-	data, rank, width := verify.Data{Call: bound.call, Seed: b.seed, Premultiplied: bound.premultiplies}, b.c.Rank(), bound.call.Width()
+	data, rank, width := verify.Data{Call: bound.call, Seed: b.seed, Premultiplied: bound.premultiplies, FullRange: bound.widens}, b.c.Rank(), bound.call.Width()
 	out, in := cut(b.dst, bound.out, width), cut(b.src, bound.in, width)
 	length, _ := Lengths(bound.call, rank)
 	guard, intact := cut(b.dst, workload.Span{Start: length - guardLen, Len: guardLen}, width), bytes.Repeat([]byte{0xa5}, width)

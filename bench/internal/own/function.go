@@ -103,7 +103,7 @@ func (f *Function) Bind(c *collective.Comm, call workload.Call, dst, src []byte)
 		return f.BindWith(c, dst, src, nil, call.Root)
 	}
 	run := f.BindWith(c, dst, src, builtin(call.Op, f.Type), call.Root)
-	// As for a plan, an average is the sum, divided afterwards.
+	// A function adds in its own type, so its average is right only where that sum fits.
 	terms := c.Size()
 	switch call.Kind {
 	case plan.Scan:
@@ -114,9 +114,19 @@ func (f *Function) Bind(c *collective.Comm, call workload.Call, dst, src []byte)
 	if call.Op != kernel.Avg || terms < 2 || len(dst) == 0 {
 		return run
 	}
+	mean := kernel.NewMean(f.Type, c.Size())
+	if mean.HasShortcut() {
+		return func() error {
+			err := run()
+			mean.Divide(address(dst), len(dst), terms)
+			return err
+		}
+	}
+	sums := make([]byte, len(dst)*mean.Growth())
 	return func() error {
 		err := run()
-		kernel.Divide(f.Type, address(dst), len(dst), terms)
+		mean.Widen(address(sums), address(dst), len(dst))
+		mean.Narrow(address(dst), address(sums), len(dst), terms)
 		return err
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // A value is an operand or a result of a reduction. Operands are whole numbers,
-// so small that every partial result is exact in the element type. The result
+// so small that every partial result is exact in the type that holds it. The result
 // is then the same in any order, and is compared bit for bit.
 type value struct {
 	re, im  int64
@@ -57,9 +57,12 @@ func (d Data) share() int64 { return max((1<<d.exactBits()-1)/int64(d.Ranks), 3)
 // operand returns element index of rank's input.
 func (d Data) operand(rank, index int) value {
 	h, exact := d.hash(rank, index), d.exactBits()
+	if d.overflows() {
+		return d.largeTerm(h)
+	}
 	limit := int64(1)<<exact - 1
 	sign := int64(1)
-	if unsigned := d.Type >= kernel.Uint8 && d.Type <= kernel.Uint64; !unsigned && h&1 != 0 {
+	if !d.unsigned() && h&1 != 0 {
 		sign = -1
 	}
 	random := int64(h >> 2)
@@ -105,6 +108,9 @@ func (d Data) factor(rank int, sign, random int64, large bool) value {
 
 // result combines element index of the ranks first to last.
 func (d Data) result(first, last, index int) value {
+	if d.overflows() && d.IsInteger() {
+		return d.wholeMean(first, last, index)
+	}
 	v := d.operand(first, index)
 	for rank := first + 1; rank <= last; rank++ {
 		v = combine(d.Op, v, d.operand(rank, index))
@@ -152,12 +158,9 @@ func (d Data) encode(element []byte, v value) {
 	case kernel.Int64, kernel.Uint64:
 		order.PutUint64(element, whole)
 	case kernel.Float16:
-		order.PutUint16(element, float16.Fromfloat32(float32(re)).Bits())
+		order.PutUint16(element, float16.Fromfloat32(d.rounded(re)).Bits())
 	case kernel.BFloat16:
-		// Round to eight significant bits, which leaves the lower half of a float32 empty.
-		fraction, exponent := math.Frexp(re)
-		rounded := math.Ldexp(math.RoundToEven(fraction*256), exponent-8)
-		order.PutUint16(element, uint16(math.Float32bits(float32(rounded))>>16))
+		order.PutUint16(element, uint16(math.Float32bits(d.rounded(re))>>16))
 	case kernel.Complex64:
 		order.PutUint32(element[4:], math.Float32bits(float32(im)))
 		fallthrough
@@ -172,6 +175,12 @@ func (d Data) encode(element []byte, v value) {
 	if d.IsLocated() {
 		order.PutUint64(element[8:], uint64(v.index))
 	}
+}
+
+// rounded returns x with the significant bits of a 16-bit float, to which it then converts exactly.
+func (d Data) rounded(x float64) float32 {
+	fraction, exponent := math.Frexp(x)
+	return float32(math.Ldexp(math.RoundToEven(math.Ldexp(fraction, d.exactBits())), exponent-d.exactBits()))
 }
 
 // decode reads a real float.

@@ -21,6 +21,8 @@ type Data struct {
 	Seed uint64
 	// Premultiplied allows for an average of floats whose terms are scaled before they are added, as NCCL's are.
 	Premultiplied bool
+	// FullRange gives an average terms whose sum does not fit their type. Only Tutti's own promises the mean of those.
+	FullRange bool
 }
 
 // Fill writes rank's input.

@@ -17,7 +17,7 @@ import (
 )
 
 func data(kind plan.Collective, e workload.Element, ranks, count int) Data {
-	return Data{Call: workload.Call{Collective: workload.Collective{Kind: kind}, Element: e, Ranks: ranks, Count: count}, Seed: 1}
+	return Data{Call: workload.Call{Collective: workload.Collective{Kind: kind}, Element: e, Ranks: ranks, Count: count}, Seed: 1, FullRange: true}
 }
 
 func inputs(d Data) [][]byte {
@@ -33,6 +33,9 @@ func inputs(d Data) [][]byte {
 // reduce combines operands from left to right with the library's kernels, which share no code with this package.
 func reduce(t *testing.T, e workload.Element, operands [][]byte) []byte {
 	t.Helper()
+	if e.Op == kernel.Avg {
+		return average(t, e.Type, operands)
+	}
 	combine, ok := kernel.For(e.Op, e.Type)
 	require.True(t, ok)
 	out := slices.Clone(operands[0])
@@ -40,9 +43,20 @@ func reduce(t *testing.T, e workload.Element, operands [][]byte) []byte {
 	for _, operand := range operands[1:] {
 		combine(p, p, unsafe.Pointer(&operand[0]), len(out))
 	}
-	if e.Op == kernel.Avg {
-		kernel.Divide(e.Type, p, len(out), len(operands))
+	return out
+}
+
+func average(t *testing.T, dtype kernel.Type, operands [][]byte) []byte {
+	t.Helper()
+	mean, out := kernel.NewMean(dtype, len(operands)), make([]byte, len(operands[0]))
+	var terms [][]byte
+	for _, operand := range operands {
+		term := make([]byte, len(out)*mean.Growth())
+		mean.Widen(unsafe.Pointer(&term[0]), unsafe.Pointer(&operand[0]), len(out))
+		terms = append(terms, term)
 	}
+	sums := reduce(t, workload.Element{Type: mean.Lane(), Op: kernel.Sum}, terms)
+	mean.Narrow(unsafe.Pointer(&out[0]), unsafe.Pointer(&sums[0]), len(out), len(operands))
 	return out
 }
 
@@ -134,4 +148,13 @@ func TestAnAverageOfScaledTermsMayRoundButNotLackOne(t *testing.T) {
 	d.Premultiplied = true
 	assert.Zero(t, d.Wrong(average(in), in[0], 0))
 	assert.EqualValues(t, count, d.Wrong(average(in[1:]), in[0], 0))
+}
+
+func TestAnAverageThatOverflowsIsWrong(t *testing.T) {
+	for dtype := range kernel.Float32 {
+		d := data(plan.Allreduce, workload.Element{Type: dtype, Op: kernel.Avg}, 4, 200)
+		in, zeros := inputs(d), make([]byte, d.Bytes())
+		sum := reduce(t, workload.Element{Type: dtype, Op: kernel.Sum}, in)
+		assert.Positive(t, d.Wrong(average(t, dtype, [][]byte{sum, zeros, zeros, zeros}), in[0], 0), dtype)
+	}
 }

@@ -1,5 +1,5 @@
 // The kernels, as one module. `go generate ./internal/cuda` turns this into kernels.ptx.
-// Each takes one parameter, which is a struct that ../kernels.go has too.
+// Each takes one parameter, which is a struct that ../kernels.go or ../mean.go has too.
 typedef signed char int8;
 typedef short int16;
 typedef int int32;
@@ -25,7 +25,7 @@ enum { THREADS = 256 }; // in a block
 #include "elements.h"
 #include "walk.h"
 
-#include "divide.cu"
 #include "matmul.cu"
+#include "mean.cu"
 #include "pack.cu"
 #include "reduce.cu"
