@@ -96,7 +96,8 @@ type Prepared comm.Prepared
 
 // Prepare calls f once, with a communicator on which collectives are checked and
 // planned but not run. The handle then runs them, in order, on whatever their
-// slices hold at that time. All ranks must call it.
+// slices hold at that time, the counts of a "v" form included; so f must not change
+// counts that it has passed. All ranks must prepare their handles in the same order.
 func (c *Comm) Prepare(f func(c *Comm) error) (*Prepared, error) {
 	if f == nil {
 		return nil, errNilFunction

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/x448/float16"
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/catalog"
@@ -110,4 +111,24 @@ func TestAverageCountsTheRanksThatAreInIt(t *testing.T) {
 			collective.Reduce(c, root, src, collective.Avg, 1), same("reduce", root[n/2], []float32{0, 2, 0}[c.Rank()]),
 			collective.ReduceScatter(c, part, src[:3], collective.Avg), same("reduce_scatter", part[0], 2))
 	}, collective.Ranks(3)))
+}
+
+func TestTypesDefinedFromUint16TakeNoArithmetic(t *testing.T) {
+	type half float16.Float16
+	type brain collective.BFloat16
+	type alias = float16.Float16
+	for _, op := range []collective.Op{collective.Sum, collective.Prod, collective.Avg, collective.Min, collective.Max} {
+		_, err := reduced[half](op, 1, 2)
+		require.ErrorContains(t, err, "`type half = float16.Float16`", op)
+		_, err = reduced[brain](op, 1, 2)
+		require.ErrorContains(t, err, "declare an alias", op)
+	}
+	for _, op := range []collective.Op{collective.MinLoc, collective.MaxLoc} {
+		_, err := reduced(op, collective.Loc[half]{}, collective.Loc[half]{})
+		require.ErrorContains(t, err, "`type half = uint16`", op)
+		reducesTo(t, collective.Loc[uint16]{Value: 1}, op, collective.Loc[uint16]{Value: 1}, collective.Loc[uint16]{Value: 1})
+	}
+	reducesTo[alias](t, float16.Fromfloat32(2), collective.Sum, float16.Fromfloat32(1), float16.Fromfloat32(1))
+	reducesTo[half](t, 6, collective.Xor, 5, 3)
+	reducesTo[half](t, 5, collective.NewOp(func(a, _ half) half { return a }), 5, 3)
 }

@@ -2,6 +2,7 @@ package comm
 
 import (
 	"slices"
+	"sync/atomic"
 )
 
 // maxCached bounds the instructions in a communicator's cache, each entry counting for at least 64.
@@ -13,9 +14,10 @@ type cache struct {
 	entries map[key]*entry
 	weight  int
 
-	scratch []line   // for the widened terms of averages
-	ballot  *entry   // of [Comm.anyRank]
-	flags   [2]uint8 // its output and input
+	scratch []line                   // for the widened terms of averages
+	ballot  *entry                   // of [Comm.anyRank]
+	flags   [2]uint8                 // its output and input
+	tickets map[uint64]*atomic.Int64 // how many calls have been prepared, by the hash of their claim
 }
 
 func (e *entry) fits(call *Call) bool {

@@ -126,6 +126,7 @@ type Call struct {
 	elemBytes int
 	dst, src  unsafe.Pointer
 	ctx       context.Context
+	ticket    *ticket // nil unless the call was prepared under TUTTI_CHECK
 	// DstCounts and SrcCounts are the lengths of the blocks in a "v" form.
 	DstCounts, SrcCounts []int
 }

@@ -10,26 +10,26 @@ import (
 )
 
 // A claim is what a rank says of its call, for the others to compare with their own.
-type claim [len(claimed)]struct {
+type claim [len(claimed)]statement
+
+var claimed = [...]string{"collective", "element type", "layout of the element type", "operator", "root", "count", "algorithm"}
+
+// A statement is a text that can be sent and compared.
+type statement struct {
 	Hash uint64 // the text may be cut short
 	Text label
 }
 
-var claimed = [...]string{"collective", "element type", "operator", "root", "count", "algorithm"}
+func statementOf(text string) statement { return statement{hashOf(text), labelOf(text)} }
 
 func newClaim(values ...string) (cl claim) {
 	for i, v := range values {
-		cl[i].Hash, cl[i].Text = hashOf(v), labelOf(v)
+		cl[i] = statementOf(v)
 	}
 	return cl
 }
 
-const checking = "the comparison of arguments"
-
-// compare makes all ranks fail if they disagree on a call, or if any of them would refuse it.
-func (c *Comm) compare(call *Call) error {
-	name := call.kind.String()
-	s, _, refusal := c.admit(call)
+func claimOf(call *Call) claim {
 	count, algorithm := "", "auto"
 	if !kinds[call.kind].uneven {
 		count = strconv.Itoa(call.srcLen)
@@ -40,8 +40,17 @@ func (c *Comm) compare(call *Call) error {
 	if call.algorithm != nil {
 		algorithm = call.algorithm.Name
 	}
-	own := newClaim(name, elementOf(call.elemType).name, call.op.String(), strconv.Itoa(call.root), count, algorithm)
-	if err := c.compareClaims(name, own); err != nil {
+	layout := fmt.Sprintf("%d bytes of %s", call.elemBytes, layoutOf(call.elemType))
+	return newClaim(call.kind.String(), elementOf(call.elemType).name, layout, call.op.String(), strconv.Itoa(call.root), count, algorithm)
+}
+
+const checking = "the comparison of arguments"
+
+// compare makes all ranks fail if they disagree on a call, or if any of them would refuse it.
+func (c *Comm) compare(call *Call) error {
+	name := call.kind.String()
+	s, _, refusal := c.admit(call)
+	if err := c.compareClaims(name, claimOf(call)); err != nil {
 		return err
 	}
 	if text, rank, err := c.firstComplaint(checking, complaint(refusal)); err != nil {
@@ -49,8 +58,17 @@ func (c *Comm) compare(call *Call) error {
 	} else if rank >= 0 {
 		return c.blame(name, fmt.Errorf("the call is wrong on %s: %s", c.mesh.Name(rank), text))
 	}
+	if err := c.compareTickets(call); err != nil {
+		return err
+	}
 	if s.Uneven {
-		return c.compareCounts(call)
+		if err := c.compareCounts(call); err != nil {
+			return err
+		}
+	}
+	// A call on a GPU has no input that the host can read, and is about to be refused.
+	if call.op != nil && call.op.user != nil && (call.src != nil || call.srcLen == 0) {
+		return c.compareOperators(call)
 	}
 	return nil
 }

@@ -33,8 +33,8 @@ func (c *Comm) Do(call *Call) error {
 	return err
 }
 
-// doCarefully is Do, on a communicator that has been entered, with every check. held is an entry that may fit the call.
-func (c *Comm) doCarefully(call *Call, held *entry) error {
+// doCarefully is Do, on a communicator that has been entered, with every check. held, unless it is nil, keeps the call's entry from one time to the next.
+func (c *Comm) doCarefully(call *Call, held **entry) error {
 	defer c.exit()
 	name := call.kind.String()
 	if err := c.mesh.Dead(); err != nil {
@@ -54,13 +54,18 @@ func (c *Comm) doCarefully(call *Call, held *entry) error {
 		}
 	}
 	c.locate(call)
-	e := held
-	if e == nil || !e.equals(&call.key) {
+	var e *entry
+	if held != nil {
+		e = *held
+	}
+	if !e.fits(call) {
 		var err error
 		if e, err = c.lookup(call); err != nil {
 			return err
 		}
-		c.cache.recent[call.kind] = e
+		if c.cache.recent[call.kind] = e; held != nil {
+			*held = e
+		}
 	}
 	returned := false
 	defer func() {

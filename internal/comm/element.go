@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"path"
 	"reflect"
+	"runtime"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -19,6 +22,7 @@ type Operator struct {
 	builtin kernel.Op
 	user    kernel.Func
 	elem    reflect.Type // that user takes
+	origin  string       // the name of its function
 	ordered bool
 }
 
@@ -30,8 +34,8 @@ func NewOperator[T any](f func(a, b T) T, commutative bool) *Operator {
 	if f == nil {
 		return nil
 	}
-	elem := reflect.TypeFor[T]()
-	return &Operator{elem: elem, ordered: !commutative, user: func(dst, a, b unsafe.Pointer, bytes int) {
+	elem, origin := reflect.TypeFor[T](), path.Base(runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name())
+	return &Operator{elem: elem, origin: origin, ordered: !commutative, user: func(dst, a, b unsafe.Pointer, bytes int) {
 		n := bytes / int(unsafe.Sizeof(*new(T)))
 		d, x, y := unsafe.Slice((*T)(dst), n), unsafe.Slice((*T)(a), n), unsafe.Slice((*T)(b), n)
 		for i := range d {
@@ -59,7 +63,8 @@ type element struct {
 	size    int
 	number  kernel.Type
 	numeric bool
-	located bool // a struct{ Value number; Index int64 }
+	located bool         // a struct{ Value number; Index int64 }
+	vague   reflect.Type // the number's type, if that may be either an integer or a 16-bit float
 	err     error
 }
 
@@ -73,10 +78,16 @@ func elementOf(t reflect.Type) *element {
 		return e.(*element)
 	}
 	e := &element{name: t.String(), size: int(t.Size())}
+	number := t
 	if e.number, e.numeric = numberOf(t); e.numeric {
 		e.name = e.number.String()
 	} else if t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Index" && t.Field(1).Type.Kind() == reflect.Int64 {
-		e.number, e.located = numberOf(t.Field(0).Type)
+		number = t.Field(0).Type
+		e.number, e.located = numberOf(number)
+	}
+	// Reflection does not show which type another was defined from.
+	if e.number == kernel.Uint16 && number != reflect.TypeFor[uint16]() {
+		e.vague = number
 	}
 	if part := pointerIn(t); part != nil {
 		e.err = fmt.Errorf("elements of type %v cannot be sent: a pointer means nothing on another rank, and %v holds one", t, part)
@@ -115,6 +126,24 @@ func numberOf(t reflect.Type) (kernel.Type, bool) {
 	return number, ok
 }
 
+// layoutOf describes how a type is stored, with no names: types of one name may differ between functions or programs.
+func layoutOf(t reflect.Type) string {
+	if number, ok := numberOf(t); ok {
+		return number.String()
+	}
+	switch t.Kind() {
+	case reflect.Array:
+		return fmt.Sprintf("[%d]%s", t.Len(), layoutOf(t.Elem()))
+	case reflect.Struct:
+		var fields []string
+		for field := range t.Fields() {
+			fields = append(fields, layoutOf(field.Type))
+		}
+		return "{" + strings.Join(fields, " ") + "}"
+	}
+	return t.Kind().String()
+}
+
 // pointerIn returns a part of t that holds a pointer, or nil.
 func pointerIn(t reflect.Type) reflect.Type {
 	switch k := t.Kind(); {
@@ -146,6 +175,10 @@ func (op *Operator) kernelFor(t reflect.Type) (kernel.Func, error) {
 	}
 	e, locates := elementOf(t), op.builtin == kernel.MinLoc || op.builtin == kernel.MaxLoc
 	if f, ok := kernel.For(op.builtin, e.number); ok && (locates && e.located || !locates && e.numeric) {
+		if bitwise := op.builtin == kernel.And || op.builtin == kernel.Or || op.builtin == kernel.Xor; e.vague != nil && !bitwise {
+			return nil, fmt.Errorf("operator %v does not fit the element type %v: a type defined from uint16 cannot be told from one defined from a 16-bit float; "+
+				"declare an alias, as in `type %s = float16.Float16` or `type %[3]s = uint16`, or make an operator with NewOp", op, t, e.vague.Name())
+		}
 		return f, nil
 	}
 	takes := "numbers; NewOp makes an operator for any other type"

@@ -3,15 +3,15 @@ package comm
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 )
 
-// Prepared is a sequence of collectives that have been checked and compiled, with their buffers.
+// Prepared is a sequence of collectives that have been checked and compiled, with their buffers and counts.
 type Prepared struct {
 	comm   *Comm
 	calls  []Call
 	held   []*entry // safe from the cache's evictions
+	claims []claim  // under TUTTI_CHECK
 	sealed bool
 }
 
@@ -28,21 +28,34 @@ func (c *Comm) Prepare(f func(*Comm) error) (*Prepared, error) {
 	if p.sealed = true; err != nil {
 		return nil, err
 	}
+	for i := range p.calls {
+		if call := &p.calls[i]; !p.held[i].fits(call) {
+			return nil, c.blame(call.kind.String(), errCountsReused)
+		}
+	}
+	for i, cl := range p.claims {
+		p.calls[i].ticket = c.cache.issueTicket(cl)
+	}
 	return p, nil
 }
+
+var errCountsReused = errors.New("its counts have changed inside Prepare, and a handle runs on what they hold later: give each call a slice of its own")
 
 func (p *Prepared) add(call *Call) error {
 	if p.sealed {
 		return p.comm.blame(call.kind.String(), errors.New("the communicator that Prepare hands out is of use only inside its function"))
 	}
 	kept := *call
-	kept.DstCounts, kept.SrcCounts = slices.Clone(call.DstCounts), slices.Clone(call.SrcCounts)
 	p.comm.locate(&kept)
 	e, err := p.comm.lookup(&kept)
-	if err == nil {
-		p.calls, p.held = append(p.calls, kept), append(p.held, e)
+	if err != nil {
+		return err
 	}
-	return err
+	p.calls, p.held = append(p.calls, kept), append(p.held, e)
+	if p.comm.proc.check {
+		p.claims = append(p.claims, claimOf(call))
+	}
+	return nil
 }
 
 var errNilHandle = errors.New("the prepared handle is nil")
@@ -60,7 +73,7 @@ func (p *Prepared) Run(ctx context.Context) error {
 		if err := p.comm.enter(call.kind.String()); err != nil {
 			return err
 		}
-		if err := p.comm.doCarefully(&call, p.held[i]); err != nil {
+		if err := p.comm.doCarefully(&call, &p.held[i]); err != nil {
 			return err
 		}
 	}
