@@ -48,7 +48,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 		if err != nil {
 			return nil, err
 		}
-		b.shadow = shadow
+		b.shadow, shadow.careful = shadow, true
 		if !c.proc.spareCore {
 			shadow.changePolicy(func(p *stall.Policy) { p.Guest = func() bool { return b.waiters.Load() == 0 } })
 		}

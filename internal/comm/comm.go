@@ -26,6 +26,7 @@ type Comm struct {
 	streak  int64      // how often in a row that has run
 	counted Counters   // before the streak
 	log     *trace.Log // nil unless the job is traced
+	careful bool       // no call may take the short way
 	cache   cache
 	exec    engine.Executor
 

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -19,7 +20,7 @@ func (c *Comm) Do(call *Call) error {
 	}
 	// A repeat of the latest call of its kind needs no checks: its key has passed them.
 	e := c.cache.recent[call.kind]
-	if e == nil || e.mayPanic || call.ctx != nil || c.proc.check || c.mesh.Failed() {
+	if e == nil || e.mayPanic || call.ctx != nil || c.careful || c.mesh.Failed() {
 		return c.doCarefully(call, nil)
 	}
 	if e.located && !c.mesh.Regions.Empty() {
@@ -53,6 +54,14 @@ func (c *Comm) doCarefully(call *Call, held **entry) error {
 			return err
 		}
 	}
+	// Started work and prepared calls run long after they were written down, so Release must know of them.
+	src, srcErr := c.mesh.Regions.Use(call.src, call.srcLen*call.elemBytes)
+	defer src.Done()
+	dst, dstErr := c.mesh.Regions.Use(call.dst, call.dstLen*call.elemBytes)
+	defer dst.Done()
+	if err := cmp.Or(srcErr, dstErr); err != nil {
+		return c.blame(name, err)
+	}
 	c.locate(call)
 	var e *entry
 	if held != nil {
@@ -70,7 +79,7 @@ func (c *Comm) doCarefully(call *Call, held **entry) error {
 	returned := false
 	defer func() {
 		if !returned {
-			_ = c.mesh.Fail(c.blame(name, errors.New("the operator has panicked")))
+			_ = c.exec.Abandon(c.blame(name, errors.New("the operator has panicked")))
 		}
 	}()
 	err := c.perform(e, call)

@@ -110,7 +110,7 @@ func (p *process) shapeFor(seats int) shm.Shape {
 }
 
 func (p *process) newComm(b blueprint) *Comm {
-	c := &Comm{state: idle, proc: p, log: p.log, segment: b.segment, cache: cache{entries: map[key]*entry{}}}
+	c := &Comm{state: idle, proc: p, careful: p.check, log: p.log, segment: b.segment, cache: cache{entries: map[key]*entry{}}}
 	c.layout = Layout{
 		Crowded: p.crowded, InProcess: p.job != nil, Shared: b.whyNot == "", WhyNotShared: b.whyNot,
 	}
