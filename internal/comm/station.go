@@ -124,7 +124,7 @@ func (s *station) finish() error {
 		// The others may compute for any time.
 		waiter := stall.Waiter{Policy: &stall.Policy{Crowded: true, Chores: s.chores, Complain: stall.Never}, Subject: ending{}, Busy: true}
 		from, err := s.hub.Finish(waiter.Idle)
-		if err != nil {
+		if waiter.Reset(); err != nil {
 			return err
 		}
 		if from >= 0 {

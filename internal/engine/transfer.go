@@ -11,11 +11,6 @@ import (
 
 // transfer starts MPI messages, waits for them, or both.
 func (x *Executor) transfer(in *instruction) (err error) {
-	// Polling stays in C for a while, unless the core or the rings need attention.
-	polls := 256
-	if p := x.waiter.Policy; p.Crowded || p.Guest != nil || len(x.pushes) > 0 {
-		polls = 8
-	}
 	// Go's monitor takes the processor from a goroutine that it finds in C after a long
 	// run, and then wakes every few microseconds, on this rank's core. A yield starts a new run.
 	if x.transfers++; x.transfers%512 == 0 {
@@ -27,16 +22,24 @@ func (x *Executor) transfer(in *instruction) (err error) {
 		_, err = x.post(in, 0)
 		return err
 	case opExchange:
-		done, err = x.post(in, polls)
+		done, err = x.post(in, x.polls())
 	}
 	if !done && err == nil {
-		err = x.awaitBatch(in, polls)
+		err = x.awaitBatch(in)
 	}
 	if err == nil && in.message == network.All {
 		x.posted = nil
 		x.mesh.Line.Exit()
 	}
 	return err
+}
+
+// polls returns for how long polling may stay in C, where nothing serves the rings.
+func (x *Executor) polls() int {
+	if len(x.pushes) > 0 {
+		return min(x.waiter.Polls(), 8)
+	}
+	return x.waiter.Polls()
 }
 
 func (x *Executor) post(in *instruction, polls int) (done bool, err error) {
@@ -51,10 +54,10 @@ func (x *Executor) post(in *instruction, polls int) (done bool, err error) {
 	return done, nil
 }
 
-func (x *Executor) awaitBatch(in *instruction, polls int) error {
+func (x *Executor) awaitBatch(in *instruction) error {
 	x.stuck, x.waiter.Busy = position{awaiting: in}, true
 	for {
-		done, moved, err := x.poll(int(in.message), polls)
+		done, moved, err := x.poll(int(in.message), x.polls())
 		switch {
 		case err != nil:
 			return err

@@ -185,7 +185,7 @@ func (b *Batch) Seal() { b.Stage, b.latest = nil, nil }
 // Transfer describes the message of that number.
 func (b *Batch) Transfer(number int) (peer, bytes int, send bool) {
 	t := &b.transfers[number]
-	return int(t.peer.rank), t.bytes, t.send
+	return t.peer.rank, t.bytes, t.send
 }
 
 // Len returns the number of messages.

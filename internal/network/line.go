@@ -29,11 +29,11 @@ type Line struct {
 	callers atomic.Bool            // fresh is not empty
 
 	rank, size int32
-	peers      map[int32]*Peer
-	fresh      []int   // ranks that have begun to send mail
-	reason     string  // why it has failed, or empty
-	lent       []*load // what a failed call still has to get back
-	owed       int     // answers
+	peers      map[int32]*Peer // by rank of the job
+	fresh      []int           // ranks that have begun to send mail
+	reason     string          // why it has failed, or empty
+	lent       []*load         // what a failed call still has to get back
+	owed       int             // answers
 	announced  bool
 	freed      bool
 }

@@ -183,7 +183,7 @@ func (p *Peer) arrive(n *notice, enclosure []byte) {
 	in.queue, in.enclosures = append(in.queue, *n), append(in.enclosures, enclosure...)
 	in.waiting.Add(1)
 	if !in.known {
-		in.known, p.line.fresh = true, append(p.line.fresh, int(p.rank))
+		in.known, p.line.fresh = true, append(p.line.fresh, int(n.rank))
 		p.line.callers.Store(true)
 	}
 }

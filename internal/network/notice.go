@@ -12,7 +12,7 @@ import (
 type notice struct {
 	from     End
 	to       uint32 // line
-	rank     int32  // of the sender, in the communicator
+	rank     int32  // of the sender, in the communicator; only mail needs it
 	news     news
 	attached uint16 // bytes that follow
 	amount   int64
@@ -92,7 +92,7 @@ func (h *Hub) deliver(n *notice, attachment []byte) error {
 		}
 	}
 	if !l.announced {
-		l.peer(n.rank, n.from).hear(n, attachment)
+		l.peer(n.from).hear(n, attachment)
 		return nil
 	}
 	return l.hearAfterEnd(n, !reused)
@@ -130,7 +130,7 @@ func (l *Line) hearAfterEnd(n *notice, ownsSlot bool) error {
 			return err
 		}
 	}
-	if p := l.peers[n.rank]; p != nil && (n.news == left || n.news == failed) {
+	if p := l.peers[n.from.World]; p != nil && (n.news == left || n.news == failed) {
 		if p.gone = true; p.owes {
 			p.owes, l.owed = false, l.owed-1
 			l.vacate()

@@ -10,8 +10,9 @@ import (
 // Peer is what a line has to do with one other rank.
 type Peer struct {
 	line   *Line
-	rank   int32
 	end    End
+	placed bool // the next two are known
+	rank   int
 	remote bool // it is on another node
 
 	asked    atomic.Bool  // it knows that this rank waits for it
@@ -29,19 +30,19 @@ type Peer struct {
 func (l *Line) Peer(rank int, end End, remote bool) *Peer {
 	l.hub.mu.Lock()
 	defer l.hub.mu.Unlock()
-	p := l.peer(int32(rank), end)
-	if remote && !p.remote {
-		p.remote = true
+	p := l.peer(end)
+	if !p.placed { // after that its users read these without the lock
+		p.rank, p.remote, p.placed = rank, remote, true
 	}
 	return p
 }
 
-func (l *Line) peer(rank int32, end End) *Peer {
-	p := l.peers[rank]
+func (l *Line) peer(end End) *Peer {
+	p := l.peers[end.World]
 	if p == nil {
-		p = &Peer{line: l, rank: rank, end: end}
+		p = &Peer{line: l, end: end}
 		p.out.allowed, p.in.allowed = Unheld, Unheld
-		l.peers[rank] = p
+		l.peers[end.World] = p
 	}
 	return p
 }

@@ -60,6 +60,9 @@ type Regions struct {
 	released atomic.Pointer[[]grave]
 }
 
+// mostGraves bounds the search that each careful call makes. The latest are kept.
+const mostGraves = 64
+
 // A grave is where a region was, for as long as the program has a slice of it.
 type grave struct {
 	start, end uintptr
@@ -108,7 +111,7 @@ func (rs *Regions) Release(r *Region) error {
 	rs.mu.Lock()
 	graves := []grave{{r.start, r.end, weak.Make(&r.plot.Mem[0])}}
 	if older := rs.released.Load(); older != nil {
-		graves = append(slices.DeleteFunc(slices.Clone(*older), func(g grave) bool { return g.memory.Value() == nil }), graves[0])
+		graves = append(graves, (*older)[:min(len(*older), mostGraves-1)]...)
 	}
 	rs.released.Store(&graves)
 	rs.mu.Unlock()

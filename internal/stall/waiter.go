@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/host"
@@ -90,6 +91,7 @@ type Waiter struct {
 	began      time.Time // the wait itself last saw progress
 	since      time.Time // the rank last saw any
 	complained bool
+	counted    bool // in yielding
 	watched    *entry
 }
 
@@ -101,12 +103,18 @@ const (
 	longestSleep = 10 * time.Millisecond
 )
 
+// yielding counts the waits of this process, if it is one rank, that have stopped spinning.
+var yielding atomic.Int32
+
 // Reset notes that the wait is over, or has seen progress.
 func (w *Waiter) Reset() {
 	// Where spinning keeps failing, the peer may well be waiting for this very core.
 	if w.turns >= spins {
 		w.rewind()
-		w.began, w.complained = time.Time{}, false
+		if w.began, w.complained = (time.Time{}), false; w.counted {
+			w.counted = false
+			yielding.Add(-1)
+		}
 		w.skipped = min(w.skipped+spins/8, spins-spins/16)
 	} else if w.turns > w.skipped {
 		w.skipped = 0
@@ -120,6 +128,17 @@ func (w *Waiter) rewind() {
 		w.Policy.Watch.leave(w.watched)
 		w.watched = nil
 	}
+}
+
+// Polls returns how often an owner whose polls spin by themselves should poll between two calls of [Waiter.Yield].
+func (w *Waiter) Polls() int {
+	switch company := yielding.Load(); {
+	case company > 1 || company == 1 && !w.counted:
+		return 1 // other goroutines need MPI too
+	case w.Policy.Crowded || w.Policy.Guest != nil:
+		return 8
+	}
+	return 256
 }
 
 // Patient reports whether the wait is still so short that the peer may just be about to act.
@@ -137,13 +156,23 @@ func (w *Waiter) Idle() error {
 
 // Yield is [Waiter.Idle] for an owner whose polls spin by themselves.
 func (w *Waiter) Yield() error {
+	p := w.Policy
+	if !w.counted && p.Watch == nil {
+		w.counted = true
+		yielding.Add(1)
+	}
 	w.turns = max(w.turns+1, spins)
-	switch p := w.Policy; {
+	switch company := int(yielding.Load()); {
 	case p.Watch != nil:
 		runtime.Gosched()
 	case p.Guest != nil && p.Guest():
 		// To yield would hand the computation a whole time slice. A sleeper gets the core back when it wakes.
 		host.Nap()
+	case company > 1:
+		// The goroutines take turns, and the core goes to other ranks about once a round.
+		if runtime.Gosched(); w.turns%company == 0 {
+			host.Yield()
+		}
 	default:
 		host.Yield()
 	}

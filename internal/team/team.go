@@ -89,6 +89,7 @@ func (t Team) Until(ctx context.Context, poll func() (done bool, err error)) err
 	}}
 	// Busy keeps sleep out of all but very long waits, whose end is often being timed.
 	waiter := stall.Waiter{Policy: &policy, Subject: subject{t}, Context: ctx, Busy: true}
+	defer waiter.Reset()
 	for {
 		if err := waiter.Idle(); err != nil {
 			return err
