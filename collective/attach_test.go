@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/mpitest"
 )
 
@@ -27,7 +28,19 @@ func TestAttachToAProgramThatStartedMPI(t *testing.T) {
 		output, err := build.CombinedOutput()
 		require.NoError(t, err, "%s", output)
 		for _, transport := range []string{"shm", "p2p"} {
-			mpitest.Launch(t, append(l.Command(3), dir+"/attach"), []string{"TUTTI_TRANSPORT=" + transport}).RequireComplete(t, 3)
+			for _, level := range []string{"single", "multiple"} {
+				mpitest.Launch(t, append(l.Command(3), dir+"/attach", level), []string{"TUTTI_TRANSPORT=" + transport}).RequireComplete(t, 3)
+			}
+		}
+		mpitest.Launch(t, append(l.Command(2), dir+"/attach", "often"), nil).RequireComplete(t, 2)
+
+		job := mpitest.Launch(t, append(l.Command(2), dir+"/attach", "stray"), nil)
+		require.NotZero(t, job.Status, job.Output)
+		require.Contains(t, job.Output, "never took")
+
+		if l.Family == mpi.OpenMPI {
+			env := []string{"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self,sm", "TUTTI_TRANSPORT=p2p"}
+			mpitest.Launch(t, append(l.Command(2), dir+"/attach", "ucx"), env).RequireComplete(t, 2)
 		}
 
 		mpitest.Launch(t, append(l.Command(3), dir+"/attach"), []string{"TUTTI_TRACE=" + dir + "/trace.json"}).RequireComplete(t, 3)

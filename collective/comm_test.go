@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/mpitest"
@@ -150,6 +151,66 @@ var allocs = program("alloc", func(c *collective.Comm) error {
 })
 
 func TestAllocAndRelease(t *testing.T) { everywhere(t, allocs, 3, "plain", "denied") }
+
+var sendsAtOnce = program("sends at once", func(c *collective.Comm) error {
+	in := make([]int, 4096)
+	for i := range 300 {
+		out, err := collective.Alloc[int](c, len(in))
+		if err != nil {
+			return err
+		}
+		out[len(out)-1] = i
+		err = collective.Sendrecv(c, in, (c.Rank()+c.Size()-1)%c.Size(), out, (c.Rank()+1)%c.Size(), 0)
+		if err := errors.Join(err, same("the message", in[len(in)-1], i), collective.Release(c, out)); err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
+func TestSendFromAFreshAlloc(t *testing.T) { underMPI(t, sendsAtOnce, 8, "plain") }
+
+var releasesTooSoon = program("releases too soon", func(world *collective.Comm) error {
+	x, err := collective.Alloc[int](world, 1000)
+	c, dupErr := world.Dup()
+	if err := errors.Join(err, dupErr); err != nil {
+		return err
+	}
+	var request *collective.Request
+	if c.Rank() == 0 {
+		request = collective.Irecv(c, x[500:501], 1, 0)
+	}
+	if err = says(collective.Release(world, x), "unfinished send or receive"); c.Rank() == 1 {
+		err = errors.Join(err, collective.Send(c, []int{1}, 0, 0))
+	}
+	if err := errors.Join(err, request.Wait()); err != nil {
+		return err
+	}
+
+	// Rank 0's started work is in its operator during Release.
+	inside, proceed := make(chan struct{}), make(chan struct{})
+	waits := collective.NewOp(func(a, _ int) int {
+		close(inside)
+		<-proceed
+		return a
+	})
+	own := [][]int{x[:1], {0}}[c.Rank()]
+	request = c.Start(func(c *collective.Comm) error {
+		return collective.Allreduce(c, own, own, waits, collective.Using(naive.Allreduce))
+	})
+	if c.Rank() == 0 {
+		<-inside
+	}
+	err = says(collective.Release(world, x), "started work")
+	close(proceed)
+
+	sum := func(c *collective.Comm) error { return collective.Allreduce(c, x, x, collective.Sum) }
+	handle, prepareErr := c.Prepare(sum)
+	return errors.Join(err, prepareErr, request.Wait(), handle.Run(), collective.Release(world, x),
+		says(handle.Run(), "passed to Release"), says(c.Start(sum).Wait(), "passed to Release"))
+})
+
+func TestReleaseRefusesASliceInUse(t *testing.T) { everywhere(t, releasesTooSoon, 2, "plain") }
 
 func transportIs(want tuning.Transport) body {
 	return func(c *collective.Comm) error {

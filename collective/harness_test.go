@@ -47,7 +47,10 @@ var setups = map[string]func(*comm.Config){
 			cfg.Tuning += "-missing"
 		}
 	},
-	"apart": func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank } },
+	"two":        func(cfg *comm.Config) { cfg.Ranks = 2 },
+	"short tags": func(cfg *comm.Config) { cfg.MaxTag = 32767 },
+	"impatient":  func(cfg *comm.Config) { cfg.Complain, cfg.Patience = 300*time.Millisecond, 300*time.Millisecond },
+	"apart":      func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank } },
 }
 
 func setup(names string) collective.RunOption {
@@ -63,16 +66,11 @@ func TestMain(m *testing.M) {
 	if name == "" {
 		os.Exit(m.Run())
 	}
-	rank := -1
-	err := collective.Run(func(c *collective.Comm) error {
-		rank = c.Rank()
-		return programs[name](c)
-	}, setup(os.Getenv(setupVariable)))
-	if err == nil && collective.Run(func(*collective.Comm) error { return nil }) == nil {
-		err = errors.New("a second Run under MPI succeeded")
-	}
-	if err == nil {
-		err = mpitest.Complete(rank)
+	err := collective.Run(programs[name], setup(os.Getenv(setupVariable)))
+	if launch, launched := mpi.Launched(); err == nil && launched {
+		if err = mpitest.Complete(launch.Rank); collective.Run(func(*collective.Comm) error { return nil }) == nil {
+			err = errors.New("a second Run under MPI succeeded")
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -66,7 +66,7 @@ var mailSetups = []string{"plain", "tiny+lopsided", "p2p"}
 func TestMessagesMatchByTag(t *testing.T) { everywhere(t, shuffledMail, 4, mailSetups...) }
 
 var mailPatterns = program("mail patterns", func(c *collective.Comm) error {
-	return errors.Join(wildcards(c), anyLength(c), progressInOtherCalls(c), sendFirst(c), goroutinePerTag(c), wrongType(c))
+	return errors.Join(wildcards(c), anyLength(c), progressInOtherCalls(c), sendFirst(c), goroutinePerTag(c), probeOfAnotherType(c), wrongType(c))
 })
 
 func TestMessagePatterns(t *testing.T) {
@@ -170,6 +170,15 @@ func goroutinePerTag(c *collective.Comm) error {
 		})
 	}
 	return errors.Join(works(c), g.Wait(), collective.Barrier(c))
+}
+
+func probeOfAnotherType(c *collective.Comm) error {
+	x, from := []int32{0}, c.Rank()^1
+	err := collective.Send(c, []int32{7}, from, 3)
+	e, probed := collective.Probe[float64](c, from, collective.AnyTag)
+	_, found, polled := collective.Iprobe[float64](c, from, 3)
+	return errors.Join(err, is(probed, collective.ErrMismatch), says(polled, "int32, not float64"), same("found", found, true),
+		same("the envelope", e, collective.Envelope{From: from, Tag: 3}), collective.Recv(c, x, from, 3), same("the message", x[0], 7))
 }
 
 func wrongType(world *collective.Comm) error {

@@ -3,6 +3,7 @@ package collective_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"testing"
 	"time"
@@ -117,4 +118,60 @@ func TestPanicInAnOperatorKillsTheCommunicator(t *testing.T) {
 		}()
 		return collective.Allreduce(c, []int{0}, []int{0}, op)
 	}, collective.Ranks(2)))
+}
+
+// strays are mistakes in which no rank waits in vain, and none receives a wrong message.
+var strays = map[string]body{
+	"roots": func(c *collective.Comm) error { return collective.Broadcast(c, []int{1}, c.Rank()) },
+	"counts": func(c *collective.Comm) error {
+		return collective.Gatherv(c, make([]int, 1), []int{1, 0}, []int{1}, 0)
+	},
+}
+
+var untakenAtFree = program("untaken at Free", func(world *collective.Comm) error {
+	for _, name := range []string{"roots", "counts"} {
+		c, err := world.Dup()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(strays[name](c), collective.Barrier(world)); err != nil {
+			return err
+		}
+		if err := c.Free(); c.Rank() == 0 {
+			if err := errors.Join(is(err, collective.ErrMismatch), says(err, "rank 1", "rank 0 never took")); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+})
+
+func TestUntakenMessageIsAnErrorOfFree(t *testing.T) { everywhere(t, untakenAtFree, 2, "plain", "p2p") }
+
+var (
+	untakenAtTheEnd = program("untaken at the end", strays["counts"])
+	// Rank 1 sends only after rank 0 has freed the communicator.
+	untakenAfterFree = program("untaken after Free", func(world *collective.Comm) (err error) {
+		c, err := world.Dup()
+		for turn := range 2 {
+			if err == nil && turn == world.Rank() {
+				err = errors.Join(strays["counts"](c), c.Free())
+			}
+			err = errors.Join(err, collective.Barrier(world))
+		}
+		return err
+	})
+)
+
+func TestUntakenMessageIsAnErrorOfRun(t *testing.T) {
+	for _, name := range []string{untakenAtTheEnd, untakenAfterFree} {
+		require.ErrorIs(t, inProcess(name, "plain", 2), collective.ErrMismatch)
+		mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+			for _, s := range []string{"plain", "p2p"} {
+				job := launch(t, l, name, s, 2)
+				require.NotZero(t, job.Status, job.Output)
+				require.Contains(t, job.Output, "rank 0 never took")
+			}
+		})
+	}
 }

@@ -1,4 +1,5 @@
 // Command attach starts MPI by itself, as a gompi program does, and uses Tutti beside its own messages.
+// Its arguments are words that change what it does.
 package main
 
 /*
@@ -9,8 +10,9 @@ static MPI_Request request;
 static int inbox[1 << 20], outbox[1 << 20], rank, size;
 
 // The receive takes any message of the world, so it would catch one of Tutti's.
-static void begin(void) {
-	MPI_Init(NULL, NULL);
+static void begin(int multiple) {
+	int provided;
+	MPI_Init_thread(NULL, NULL, multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	MPI_Irecv(inbox, 1 << 20, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
@@ -21,6 +23,8 @@ static void pass_on(void) {
 	outbox[0] = 100 + rank;
 	MPI_Ssend(outbox, 1 << 20, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
 }
+
+static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
 static int end(void) {
 	MPI_Errhandler handler;
@@ -35,6 +39,9 @@ import "C"
 
 import (
 	"log"
+	"os"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/tutti-hpc/tutti/collective"
@@ -53,11 +60,62 @@ func refused(err error, want string) {
 	}
 }
 
+func asked(word string) bool { return slices.Contains(os.Args, word) }
+
+func init() { runtime.LockOSThread() }
+
+// blockInMPI has one end of some long messages wait in the program's own barrier, which the other end enters when it is done.
+func blockInMPI(c *collective.Comm) {
+	long := func(b byte) []byte { return slices.Repeat([]byte{b}, 5<<20) }
+	got := long(0)
+	var requests []*collective.Request
+	for i := range byte(3) {
+		switch c.Rank() {
+		case 0:
+			requests = append(requests, collective.Isend(c, long(i), 1, 0))
+		case 1:
+			if check(collective.Recv(c, got, 0, 0)); !slices.Equal(got, long(i)) {
+				log.Fatal("a message is wrong")
+			}
+		}
+	}
+	C.barrier()
+	check(collective.WaitAll(requests...))
+
+	var request *collective.Request
+	switch c.Rank() {
+	case 0:
+		request = collective.Irecv(c, got, 1, 0)
+	case 1:
+		check(collective.Send(c, long(9), 0, 0))
+	}
+	C.barrier()
+	if check(request.Wait()); c.Rank() == 0 && !slices.Equal(got, long(9)) {
+		log.Fatal("the answer is wrong")
+	}
+}
+
+// changeThreads makes calls from another thread than the one that started MPI.
+func changeThreads(c *collective.Comm) {
+	done := make(chan error)
+	go func() { done <- collective.Barrier(c) }()
+	refused(<-done, "this call comes from another thread")
+}
+
 func main() {
 	_, err := collective.Attach()
 	refused(err, "has not been started")
-	C.begin()
+	if asked("multiple") {
+		C.begin(1)
+	} else {
+		C.begin(0)
+	}
 	refused(collective.Run(func(*collective.Comm) error { return nil }), "collective.Attach")
+	if asked("ucx") {
+		done := make(chan error)
+		go func() { _, err := collective.Attach(); done <- err }()
+		refused(<-done, "runs on UCX at MPI_THREAD_SINGLE")
+	}
 	c, err := collective.Attach()
 	check(err)
 	for turn := range c.Size() {
@@ -70,7 +128,25 @@ func main() {
 			log.Fatalf("the sum is %d", x[0])
 		}
 	}
-	refused(c.Start(func(c *collective.Comm) error { return collective.Barrier(c) }).Wait(), "MPI_THREAD_MULTIPLE")
+	blockInMPI(c)
+	if err := c.Start(func(c *collective.Comm) error { return collective.Barrier(c) }).Wait(); asked("multiple") {
+		check(err)
+	} else {
+		refused(err, "MPI_THREAD_MULTIPLE")
+	}
+	for i := 0; i < 2100 && asked("often"); i++ { // MPICH has 2,048 contexts
+		again, err := collective.Attach()
+		check(err)
+		check(again.Free())
+	}
+	if asked("stray") {
+		unfreed, err := collective.Attach()
+		check(err)
+		check(collective.Broadcast(unfreed, []int{0}, c.Rank()))
+	}
+	if asked("ucx") {
+		changeThreads(c)
+	}
 	check(c.Free())
 	if C.end() == 0 {
 		log.Fatal("Tutti has disturbed the program's own use of MPI")

@@ -1,0 +1,18 @@
+package mpi
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSafeLevel(t *testing.T) {
+	for version, want := range map[string]Threads{
+		"Open MPI v3.1.6": Multiple, "Open MPI v4.0.7": Multiple, "Open MPI v4.1.6": Multiple, "Open MPI v4.1.5rc2": Multiple,
+		"Open MPI v5.0.3": Multiple, "Open MPI v4.1.7": Serialized, "Open MPI v4.1.10": Serialized, "Open MPI v5.0.4": Serialized,
+		"Open MPI v5.0.11": Serialized, "Open MPI v6.0.0": Serialized, "MPICH 4.0.2": Serialized,
+	} {
+		require.Equal(t, want, safeLevel(Library{Version: version}, Serialized), version)
+		require.Equal(t, Multiple, safeLevel(Library{Version: version}, Multiple), version)
+	}
+}
