@@ -15,7 +15,7 @@ var Alltoall = &plan.Algorithm{
 }
 
 func alltoall(g plan.Group, out, in plan.Range) {
-	ops := []plan.Op{plan.Copy(out.Block(g.Rank()), in.Block(g.Rank()))}
+	ops := append(make([]plan.Op, 0, 2*g.Size()), plan.Copy(out.Block(g.Rank()), in.Block(g.Rank())))
 	for d := 1; d < g.Size(); d++ {
 		to, from := g.Peer(d), g.Peer(-d)
 		ops = append(ops, plan.Send(to, in.Block(to)), plan.Recv(from, out.Block(from)))

@@ -1,12 +1,18 @@
 package comm
 
 import (
-	"slices"
+	"encoding/binary"
 	"sync/atomic"
 )
 
-// maxCached bounds the instructions in a communicator's cache, each entry counting for at least 64.
-const maxCached = 1 << 14
+const (
+	// maxCached bounds the weight of a communicator's cache, unless that has fewer than leastCached entries.
+	maxCached   = 2 << 20
+	leastCached = 8
+	leastWeight = maxCached / 256
+	// maxCachedAtDesks is what the ranks of a job with desks divide among them, for each communicator that they are in.
+	maxCachedAtDesks = 512 << 20
+)
 
 // A cache holds the entries of the calls that a communicator has made, and what else they keep for the next time.
 type cache struct {
@@ -25,7 +31,29 @@ func (e *entry) fits(call *Call) bool {
 }
 
 func (e *entry) hasCounts(call *Call) bool {
-	return slices.Equal(e.dstCounts, call.DstCounts) && slices.Equal(e.srcCounts, call.SrcCounts)
+	return e.dstCounts.equal(call.DstCounts) && e.srcCounts.equal(call.SrcCounts)
+}
+
+// packedCounts has a varint for each count, since every entry on every rank has one for each rank.
+type packedCounts []byte
+
+func packCounts(counts []int) packedCounts {
+	packed := make([]byte, 0, len(counts))
+	for _, n := range counts {
+		packed = binary.AppendUvarint(packed, uint64(n))
+	}
+	return packed
+}
+
+func (p packedCounts) equal(counts []int) bool {
+	for _, want := range counts {
+		n, width := binary.Uvarint(p)
+		if width == 0 || n != uint64(want) {
+			return false
+		}
+		p = p[width:]
+	}
+	return len(p) == 0
 }
 
 // lookup returns the entry of a call, which it checks and compiles if it is new.
@@ -45,9 +73,13 @@ func (c *Comm) lookup(call *Call) (*entry, error) {
 	if old != nil {
 		k.evict(old)
 	}
+	most, least := maxCached, leastCached
+	if c.proc.hasDesks() {
+		most, least = min(most, maxCachedAtDesks/len(c.proc.places)), 0
+	}
 	// Map order makes the victim random, which a loop over many sizes cannot defeat.
 	for _, victim := range k.entries {
-		if k.weight+e.weight() <= maxCached || len(k.entries) < 8 {
+		if k.weight+e.weight() <= most || len(k.entries) < least {
 			break
 		}
 		k.evict(victim)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tutti-hpc/tutti/algo/bruck"
+	"github.com/tutti-hpc/tutti/algo/scattered"
 	"github.com/tutti-hpc/tutti/internal/engine"
 )
 
@@ -82,14 +83,14 @@ func (c *Comm) compareName(name string) error {
 }
 
 func (c *Comm) compareClaims(name string, own claim) error {
-	all, err := gather(c, checking, own)
+	d, err := findDissent(c, checking, 0, own, func(first claim) bool { return own != first })
 	if err != nil {
 		return c.blame(name, err)
 	}
 	for i, what := range claimed {
-		if r := slices.IndexFunc(all, func(cl claim) bool { return cl[i] != all[0][i] }); r >= 0 {
+		if d.rank >= 0 && d.given[i] != d.other[i] {
 			return c.blame(name, fmt.Errorf("%w on the %s: %s has %v, %s has %v",
-				engine.ErrMismatch, what, c.mesh.Name(0), all[0][i].Text, c.mesh.Name(r), all[r][i].Text))
+				engine.ErrMismatch, what, c.mesh.Name(0), d.given[i].Text, c.mesh.Name(d.rank), d.other[i].Text))
 		}
 	}
 	return nil
@@ -98,25 +99,29 @@ func (c *Comm) compareClaims(name string, own claim) error {
 // compareCounts has each rank tell every other how long it takes their block to be.
 func (c *Comm) compareCounts(call *Call) error {
 	const unknown = -1
-	told, expected := slices.Repeat([]int{unknown}, c.Size()), slices.Repeat([]int{unknown}, c.Size())
+	each := func(n int) []int { return slices.Repeat([]int{n}, c.Size()) }
+	told, expected := call.SrcCounts, call.DstCounts
 	switch root := c.Rank() == call.root; call.kind {
-	case Alltoallv:
-		told, expected = call.SrcCounts, call.DstCounts
 	case Allgatherv:
-		told, expected = slices.Repeat([]int{call.srcLen}, c.Size()), call.DstCounts
+		told, expected = each(call.srcLen), call.DstCounts
 	case ReduceScatterv:
-		told, expected = slices.Repeat([]int{call.dstLen}, c.Size()), call.SrcCounts
+		told, expected = each(call.dstLen), call.SrcCounts
 	case Gatherv:
+		told, expected = each(unknown), each(unknown)
 		if told[call.root] = call.srcLen; root {
 			expected = call.DstCounts
 		}
 	case Scatterv:
+		told, expected = each(unknown), each(unknown)
 		if told[call.root] = call.dstLen; root {
 			expected = call.SrcCounts
 		}
 	}
-	name, heard := call.kind.String(), make([]int, c.Size())
-	if err := own(c, checking, Alltoall, bruck.Alltoall, heard, told, 0); err != nil {
+	name, heard, alg := call.kind.String(), make([]int, c.Size()), bruck.Alltoall
+	if c.proc.hasDesks() { // a peer costs nothing there, and Bruck's scratch is several times the counts
+		alg = scattered.Alltoall
+	}
+	if err := own(c, checking, Alltoall, alg, heard, told, 0); err != nil {
 		return c.blame(name, err)
 	}
 	var finding error

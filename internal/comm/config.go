@@ -32,6 +32,7 @@ type Config struct {
 // Limits shrink what is large in a real job, so that small tests reach every path. Zero leaves each as it is.
 type Limits struct {
 	TinyRings  bool
+	MaxRinged  int            // the most goroutines whose collectives go through rings
 	MaxPiece   int            // bytes of an MPI message
 	MaxTag     int            // of MPI
 	Complain   time.Duration  // how long a call is stuck before it says so

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/kernel"
@@ -32,18 +31,19 @@ type entry struct {
 	tiles                int
 	tileBytes, restBytes int
 	traffic              engine.Traffic
-	dstCounts, srcCounts []int
+	dstCounts, srcCounts packedCounts
 	choice               tuning.Choice
 	duel                 *duel // nil unless another algorithm may stand in
 	race                 *race // nil unless the way of its long messages is open
 }
 
+// weight is about the bytes that e takes.
 func (e *entry) weight() int {
-	n := e.rest.Len()
+	n := e.rest.Bytes() + len(e.dstCounts) + len(e.srcCounts)
 	if e.tile != nil {
-		n += e.tile.Len()
+		n += e.tile.Bytes()
 	}
-	return max(n, 64)
+	return max(n, leastWeight)
 }
 
 // admit checks all that one rank can check of a call.
@@ -71,6 +71,10 @@ func (c *Comm) build(call *Call) (*entry, error) {
 
 // compile makes the entry of a call that has been admitted. A widened average brings its own kernel.
 func (c *Comm) compile(call *Call, s record.Call, reduce kernel.Func, widened bool) (*entry, error) {
+	if c.proc.hasDesks() {
+		c.proc.job.planning <- struct{}{}
+		defer func() { <-c.proc.job.planning }()
+	}
 	elem, average := elementOf(call.elemType), averageOf(call, s)
 	width := elem.size // of an element as it travels
 	if widened {
@@ -88,7 +92,7 @@ func (c *Comm) compile(call *Call, s record.Call, reduce kernel.Func, widened bo
 	}
 	e := &entry{
 		key: call.key, name: &kinds[call.kind].name, choice: choice, average: average, widened: widened,
-		uneven: s.Uneven, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts),
+		uneven: s.Uneven, dstCounts: packCounts(call.DstCounts), srcCounts: packCounts(call.SrcCounts),
 		signature: hashOf(fmt.Sprint(call.kind, elem.name, call.op, call.root, length, alg.Name, c.mesh.ID, commonCounts(call))),
 		mayPanic:  call.op != nil && call.op.user != nil, located: c.locates(call), withinSrc: s.InPlace && call.shift < 0,
 	}
@@ -102,15 +106,19 @@ func (c *Comm) compile(call *Call, s record.Call, reduce kernel.Func, widened bo
 		target.Hinted, e.race = racedBytes, &race{lend: c.mesh.Board.Hint(e.signature)}
 	}
 	compile := func(s record.Call) (*engine.Program, error) {
+		var program *engine.Program
 		p, err := record.Plan(alg, s)
+		if err == nil {
+			if elem.size == 0 && call.kind != Barrier {
+				p.Steps = nil
+			}
+			program, err = c.exec.Compile(p, target)
+		}
 		if err != nil {
 			// The plans of other ranks may be sound, and waiting for this one.
 			return nil, c.mesh.Fail(c.blame(*e.name, err))
 		}
-		if elem.size == 0 && call.kind != Barrier {
-			p.Steps = nil
-		}
-		return c.exec.Compile(p, target), nil
+		return program, nil
 	}
 	if perTile := max(choice.Tile/target.ElemBytes, 1); record.Elementwise(s.Collective) && s.Count > perTile {
 		tile := s

@@ -4,8 +4,10 @@ import (
 	"bytes"
 
 	"github.com/tutti-hpc/tutti/algo/binomial"
-	"github.com/tutti-hpc/tutti/algo/bruck"
+	"github.com/tutti-hpc/tutti/algo/circulant"
 	"github.com/tutti-hpc/tutti/algo/dissemination"
+	"github.com/tutti-hpc/tutti/algo/recdoubling"
+	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -16,14 +18,18 @@ import (
 func own[T any](c *Comm, purpose string, kind Kind, alg *plan.Algorithm, dst, src []T, root int) error {
 	var call Call
 	Describe(&call, kind, dst, src, nil, root)
+	return c.runOwn(purpose, alg, &call)
+}
+
+func (c *Comm) runOwn(purpose string, alg *plan.Algorithm, call *Call) error {
 	call.algorithm, call.transport = alg, c.transport()
-	e, err := c.lookup(&call)
+	e, err := c.lookup(call)
 	if err != nil {
 		return err
 	}
 	named := *e
 	named.name, named.signature = &purpose, e.signature^hashOf(purpose)
-	return c.run(&named, &call)
+	return c.run(&named, call)
 }
 
 // transport returns the fastest transport that the communicator has.
@@ -40,7 +46,7 @@ func (c *Comm) transport() tuning.Transport {
 // gather returns every rank's value.
 func gather[T any](c *Comm, purpose string, value T) ([]T, error) {
 	all := make([]T, c.Size())
-	return all, own(c, purpose, Allgather, bruck.Allgather, all, []T{value}, 0)
+	return all, own(c, purpose, Allgather, circulant.Allgather, all, []T{value}, 0)
 }
 
 func (c *Comm) share(purpose string, data []byte, root int) error {
@@ -51,18 +57,60 @@ func (c *Comm) barrier(purpose string) error {
 	return own[byte](c, purpose, Barrier, dissemination.Barrier, nil, nil, 0)
 }
 
+var minimum = Builtin(kernel.Min)
+
+// lowestRank returns the lowest rank that says yes, or -1.
+func (c *Comm) lowestRank(purpose string, yes bool) (int, error) {
+	ranks := []int{c.Size(), c.Size()}
+	if yes {
+		ranks[1] = c.Rank()
+	}
+	var call Call
+	Describe(&call, Allreduce, ranks[:1], ranks[1:], minimum, 0)
+	if err := c.runOwn(purpose, recdoubling.Allreduce, &call); err != nil || ranks[0] == c.Size() {
+		return -1, err
+	}
+	return ranks[0], nil
+}
+
+// valueOf returns the value of one rank.
+func valueOf[T any](c *Comm, purpose string, rank int, value T) (T, error) {
+	values := []T{value}
+	err := own(c, purpose, Broadcast, binomial.Broadcast, values, values, rank)
+	return values[0], err
+}
+
+// A dissent is the lowest rank that differs from a given one, and the values of both.
+type dissent[T any] struct {
+	rank         int // -1 if there is none
+	given, other T
+}
+
+// findDissent compares the ranks' values with that of a given rank. Unlike a gather, it takes no more memory on more ranks.
+func findDissent[T any](c *Comm, purpose string, given int, value T, differs func(given T) bool) (d dissent[T], err error) {
+	if d.given, err = valueOf(c, purpose, given, value); err == nil {
+		d.rank, err = c.lowestRank(purpose, differs(d.given))
+	}
+	if err == nil && d.rank >= 0 {
+		d.other, err = valueOf(c, purpose, d.rank, value)
+	}
+	return d, err
+}
+
 // firstComplaint returns the text of the lowest rank whose text is not empty, and that rank, or -1.
 func (c *Comm) firstComplaint(purpose, text string) (string, int, error) {
-	lengths, err := gather(c, purpose, int32(len(text)))
-	for rank, n := range lengths {
-		if n > 0 && err == nil {
-			data := make([]byte, n)
-			copy(data, text)
-			err := c.share(purpose, data, rank)
-			return string(data), rank, err
-		}
+	rank, err := c.lowestRank(purpose, text != "")
+	if rank < 0 {
+		return "", -1, err
 	}
-	return "", -1, err
+	n, err := valueOf(c, purpose, rank, len(text))
+	if err != nil {
+		return "", -1, err
+	}
+	data := make([]byte, n)
+	copy(data, text)
+	err = c.share(purpose, data, rank)
+	return string(data), rank, err
 }
 
 // A label is a short text that can be sent.

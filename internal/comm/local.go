@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -19,37 +20,53 @@ import (
 const (
 	// MaxLocalRanks bounds the ranks that are goroutines.
 	MaxLocalRanks = 4096
+	// maxRinged is the most goroutines of a job whose collectives go through rings, of which every pair may need two. More have desks.
+	maxRinged = 128
 	// grace is how long a failed job waits for ranks that are busy outside Tutti.
 	grace = 5 * time.Second
 )
 
 // A localJob is ranks that are goroutines.
 type localJob struct {
-	mu     sync.Mutex
-	boards map[uint64]*claimedBoard // until all their ranks have them
+	mu      sync.Mutex
+	forming map[uint64]*formation // by the communicator's ID, until all its ranks have joined
+	// planning has an element for each rank with a desk that is making a program. A plan takes far more memory
+	// than its program, and thousands of ranks could otherwise be preempted with one in hand.
+	planning chan struct{}
 }
 
-type claimedBoard struct {
-	*shm.Board
-	claims int
+// A formation is what the ranks of a new communicator share.
+type formation struct {
+	board  *shm.Board
+	roster *roster
+	joined int
 }
 
-// board returns the board of a new communicator to each of its ranks.
-func (j *localJob) board(id uint64, shape shm.Shape) *shm.Board {
-	if shape.Seats == 0 {
-		return nil
-	}
+// join returns the same board and roster to each rank of a new communicator.
+func (j *localJob) join(p *process, b blueprint) (*shm.Board, *roster) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	b := j.boards[id]
-	if b == nil {
-		b = &claimedBoard{Board: shm.HeapBoard(shape)}
-		j.boards[id] = b
+	f := j.forming[b.id]
+	if f == nil {
+		shape := p.shapeFor(len(b.members))
+		if p.hasDesks() {
+			// All communicators share one heap, so many small ones must be as frugal as the world.
+			shape = p.shapeFor(len(p.places))
+			shape.Seats, shape.Desks = len(b.members), true
+		}
+		b.board = shm.HeapBoard(shape)
+		f = &formation{board: b.board, roster: p.newRoster(b)}
+		j.forming[b.id] = f
 	}
-	if b.claims++; b.claims == shape.Seats {
-		delete(j.boards, id)
+	if f.joined++; f.joined == len(b.members) {
+		delete(j.forming, b.id)
 	}
-	return b.Board
+	return f.board, f.roster
+}
+
+// hasDesks reports whether the job's collectives go through desks.
+func (p *process) hasDesks() bool {
+	return p.job != nil && len(p.places) > cmp.Or(p.limits.MaxRinged, maxRinged)
 }
 
 func runLocal(cfg Config, f func(*Comm) error) error {
@@ -71,7 +88,7 @@ func runLocal(cfg Config, f func(*Comm) error) error {
 		return err
 	}
 	var (
-		job      = &localJob{boards: map[uint64]*claimedBoard{}}
+		job      = &localJob{forming: map[uint64]*formation{}, planning: make(chan struct{}, runtime.GOMAXPROCS(0))}
 		watch    = stall.NewWatch()
 		census   = new(census)
 		stations = make([]station, cfg.Ranks)
@@ -93,7 +110,7 @@ func runLocal(cfg Config, f func(*Comm) error) error {
 		p.job, p.places, p.table, p.stopped, p.crowded = job, places, table, &stopped, crowded
 		p.policy.Crowded, p.policy.Watch, p.log, p.census = crowded, watch, logs[rank], census
 		go func() {
-			world := p.adopt(p.newComm(blueprint{id: 1, members: members, board: job.board(1, p.shapeFor(cfg.Ranks))}))
+			world := p.adopt(p.newComm(blueprint{id: 1, members: members}))
 			world.runRank(f, func(err error) {
 				if err != nil {
 					p.stop(err)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/algo/bruck"
+	"github.com/tutti-hpc/tutti/algo/circulant"
 	"github.com/tutti-hpc/tutti/internal/engine"
 )
 
@@ -32,7 +32,8 @@ type outcome struct {
 // They must be known to agree on the rest of the call.
 func (c *Comm) compareOperators(call *Call) error {
 	name, t := call.kind.String(), call.elemType
-	origins, err := gather(c, checking, statementOf(call.op.origin))
+	origin := statementOf(call.op.origin)
+	origins, err := findDissent(c, checking, 0, origin, func(first statement) bool { return origin != first })
 	if err != nil {
 		return c.blame(name, err)
 	}
@@ -41,23 +42,35 @@ func (c *Comm) compareOperators(call *Call) error {
 		return c.blame(name, err)
 	}
 	// The data may hide a difference, as zeros do. A function may not be meant for other values, so it gets those only on suspicion.
-	if slices.ContainsFunc(origins, func(s statement) bool { return s != origins[0] }) {
+	if origins.rank >= 0 {
 		trials = append(trials, inventOperands(t))
 	}
 	for _, operands := range trials {
 		own := call.op.try(t, operands)
 		own.Known = own.Known && own == call.op.try(t, operands)
-		all, err := gather(c, checking, own)
-		if err != nil {
+		if err := c.compareOutcomes(own, origin.Text); err != nil {
 			return c.blame(name, err)
-		}
-		first := slices.IndexFunc(all, func(o outcome) bool { return o.Known })
-		if r := slices.IndexFunc(all, func(o outcome) bool { return o.Known && o != all[first] }); r >= 0 {
-			return c.blame(name, fmt.Errorf("%w on the operator: %s has %v, %s has %v, and they give different results for the same operands",
-				engine.ErrMismatch, c.mesh.Name(first), origins[first].Text, c.mesh.Name(r), origins[r].Text))
 		}
 	}
 	return nil
+}
+
+// compareOutcomes returns an error on all ranks if two know different outcomes.
+func (c *Comm) compareOutcomes(own outcome, origin label) error {
+	first, err := c.lowestRank(checking, own.Known)
+	if first < 0 {
+		return err
+	}
+	type finding struct {
+		Outcome outcome
+		Origin  label
+	}
+	d, err := findDissent(c, checking, first, finding{own, origin}, func(f finding) bool { return own.Known && own != f.Outcome })
+	if err != nil || d.rank < 0 {
+		return err
+	}
+	return fmt.Errorf("%w on the operator: %s has %v, %s has %v, and they give different results for the same operands",
+		engine.ErrMismatch, c.mesh.Name(first), d.given.Origin, c.mesh.Name(d.rank), d.other.Origin)
 }
 
 // sampleOperands returns the same few elements, from all over the input, of each rank whose input counts.
@@ -72,7 +85,7 @@ func (c *Comm) sampleOperands(call *Call) ([][]byte, error) {
 	for i := range n {
 		copy(block[i*size:][:size], src[i*call.srcLen/n*size:])
 	}
-	err := own(c, checking, Allgather, bruck.Allgather, all, block, 0)
+	err := own(c, checking, Allgather, circulant.Allgather, all, block, 0)
 	if call.kind == Exscan {
 		all = all[:len(all)-len(block)]
 	}

@@ -77,24 +77,41 @@ func (p *process) stop(err error) {
 type blueprint struct {
 	id        uint64
 	ancestors []uint64
-	members   []int // ranks of the job
-	board     *shm.Board
+	members   []int      // ranks of the job
+	board     *shm.Board // nil among goroutines, who get theirs from the job
 	segment   *shm.Segment
 	line      *network.Line
 	lines     []uint32 // the number of each member's; nil if all are 0
 	whyNot    string   // why there is no shared memory, or empty
 }
 
-// nodesOf numbers the nodes of some ranks of the job in order of appearance.
-func (p *process) nodesOf(members []int) (node []int, nodes int) {
+// A roster is the tables of a communicator that have an entry for each rank. Ranks that are goroutines share one.
+type roster struct {
+	peers   []mesh.Peer
+	seating []int
+	node    []int // numbered in order of appearance
+	nodes   int
+}
+
+func (p *process) newRoster(b blueprint) *roster {
+	r := &roster{peers: make([]mesh.Peer, len(b.members)), node: make([]int, len(b.members))}
 	numbers := map[int32]int{}
-	for _, r := range members {
-		if _, seen := numbers[p.places[r].node]; !seen {
-			numbers[p.places[r].node] = len(numbers)
+	for i, member := range b.members {
+		at := p.places[member]
+		if _, seen := numbers[at.node]; !seen {
+			numbers[at.node] = len(numbers)
 		}
-		node = append(node, numbers[p.places[r].node])
+		r.node[i] = numbers[at.node]
+		r.peers[i] = mesh.Peer{World: int32(member), Node: int32(r.node[i]), Seat: -1, Pid: at.pid}
+		if b.board != nil && p.neighbours(member, p.rank) {
+			r.peers[i].Seat, r.seating = int32(len(r.seating)), append(r.seating, i)
+		}
+		if b.lines != nil {
+			r.peers[i].Line = b.lines[i]
+		}
 	}
-	return node, len(numbers)
+	r.nodes = len(numbers)
+	return r
 }
 
 // neighbours reports whether two ranks of the job can share memory.
@@ -110,26 +127,20 @@ func (p *process) shapeFor(seats int) shm.Shape {
 }
 
 func (p *process) newComm(b blueprint) *Comm {
+	var r *roster
+	if p.job != nil {
+		b.board, r = p.job.join(p, b)
+	} else {
+		r = p.newRoster(b)
+	}
 	c := &Comm{state: idle, proc: p, careful: p.check, log: p.log, segment: b.segment, cache: cache{entries: map[key]*entry{}}}
 	c.layout = Layout{
-		Crowded: p.crowded, InProcess: p.job != nil, Shared: b.whyNot == "", WhyNotShared: b.whyNot,
+		Node: r.node, Nodes: r.nodes, Crowded: p.crowded, InProcess: p.job != nil, Shared: b.whyNot == "", WhyNotShared: b.whyNot,
 	}
-	c.layout.Node, c.layout.Nodes = p.nodesOf(b.members)
 	c.mesh = &mesh.Mesh{
-		ID: b.id, Ancestors: b.ancestors, Rank: slices.Index(b.members, p.rank), Peers: make([]mesh.Peer, len(b.members)),
+		ID: b.id, Ancestors: b.ancestors, Rank: slices.Index(b.members, p.rank), Peers: r.peers, Seating: r.seating,
 		Board: b.board, Regions: &p.regions, InProcess: p.job != nil, Readable: p.readable,
 		Line: b.line, Alone: p.alone, Policy: &p.policy, Stopped: p.stopped,
-	}
-	seats := int32(0)
-	for i, r := range b.members {
-		peer := mesh.Peer{World: int32(r), Node: int32(c.layout.Node[i]), Seat: -1, Pid: p.places[r].pid}
-		if b.board != nil && p.neighbours(r, p.rank) {
-			peer.Seat, seats = seats, seats+1
-		}
-		if b.lines != nil {
-			peer.Line = b.lines[i]
-		}
-		c.mesh.Peers[i] = peer
 	}
 	if b.line != nil {
 		b.line.Seat(c.Rank(), c.Size())

@@ -58,13 +58,12 @@ func (c *Comm) split(name string, color, key int, whyNot string) (sub *Comm, err
 			ranks = append(ranks, r)
 		}
 	}
-	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(wishes[a].Key, wishes[b].Key) })
-	for _, r := range ranks {
-		b.id, b.members, b.lines = wishes[ranks[0]].ID, append(b.members, int(c.mesh.Peers[r].World)), append(b.lines, wishes[r].Line)
+	slices.SortFunc(ranks, func(a, b int) int { return cmp.Or(cmp.Compare(wishes[a].Key, wishes[b].Key), a-b) })
+	b.members, b.lines = make([]int, len(ranks)), make([]uint32, len(ranks))
+	for i, r := range ranks {
+		b.id, b.members[i], b.lines[i] = wishes[ranks[0]].ID, int(c.mesh.Peers[r].World), wishes[r].Line
 	}
-	if p.job != nil {
-		b.board = p.job.board(b.id, p.shapeFor(len(ranks)))
-	} else if b.whyNot == "" {
+	if p.job == nil && b.whyNot == "" {
 		local := slices.DeleteFunc(ranks, c.mesh.Remote)
 		shape := p.shapeFor(len(local))
 		if b.segment, b.whyNot, err = c.mapSegment(name, local, shape.Bytes(), nil); err != nil {

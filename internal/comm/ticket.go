@@ -35,7 +35,11 @@ func (c *Comm) compareTickets(call *Call) error {
 	if t := call.ticket; t != nil {
 		own = stub{t.number, t.issued.Load()}
 	}
-	all, err := gather(c, checking, own)
+	var all []stub
+	holder, err := c.lowestRank(checking, call.ticket != nil)
+	if holder >= 0 {
+		all, err = gather(c, checking, own)
+	}
 	if err != nil {
 		return c.blame(call.kind.String(), err)
 	}

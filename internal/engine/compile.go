@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/form"
@@ -42,7 +43,7 @@ type compiler struct {
 const stageBuffer = form.Places
 
 // Compile translates a plan.
-func (x *Executor) Compile(p *form.Plan, t Target) *Program {
+func (x *Executor) Compile(p *form.Plan, t Target) (*Program, error) {
 	const stride = 256 << 10
 	c := compiler{Target: t, x: x, lasting: roundUp(p.Tmp * t.ElemBytes)}
 	c.program = &Program{reduce: t.Reduce, steps: len(p.Steps), stride: max(stride/t.ElemBytes, 1) * t.ElemBytes}
@@ -50,13 +51,19 @@ func (x *Executor) Compile(p *form.Plan, t Target) *Program {
 	for _, ops := range p.Steps {
 		operations += len(ops)
 	}
-	c.program.code = make([]instruction, 0, operations)
+	if x.desk == nil {
+		c.program.code = make([]instruction, 0, operations)
+	}
 	for i, ops := range p.Steps {
 		c.step, c.staged = int32(i), 0
 		c.compileStep(ops)
 	}
 	c.program.stageAt, c.program.scratch = c.lasting, c.lasting+c.mostStaged
-	return c.program
+	if len(c.program.packed) > shm.MaxProgram {
+		return nil, fmt.Errorf("a plan of %d operations is too long", operations)
+	}
+	c.program.packed = slices.Clone(c.program.packed) // programs are cached, so let go of the room to grow
+	return c.program, nil
 }
 
 func roundUp(bytes int) int { return (bytes + 63) &^ 63 }
@@ -78,7 +85,11 @@ func (c *compiler) stage(bytes int) operand {
 func (c *compiler) emit(in instruction) {
 	in.step = c.step
 	in.stream = c.Stream && !in.reduces && in.dst.buffer == uint8(form.Out)
-	c.program.code = append(c.program.code, in)
+	if c.x.desk != nil {
+		c.program.packed = in.pack(c.program.packed)
+	} else {
+		c.program.code = append(c.program.code, in)
+	}
 }
 
 func (c *compiler) byRing(op form.Op) bool {
@@ -107,6 +118,10 @@ func (c *compiler) compileStep(ops []form.Op) {
 		c.emit(instruction{op: opDrain})
 		c.unsettled = form.Set{}
 	}
+	if c.x.desk != nil {
+		c.compileAtDesk(ops, &written)
+		return
+	}
 	sends := slices.DeleteFunc(slices.Clone(ops), func(op form.Op) bool { return op.Kind != form.Send || !c.byRing(op) })
 	hazards := c.compilePushes(sends, &written)
 	net := c.compileMessages(ops, &written)
@@ -114,10 +129,7 @@ func (c *compiler) compileStep(ops []form.Op) {
 		if op.Kind == form.Send {
 			continue
 		}
-		in := instruction{
-			op: opLocal, n: op.Len() * c.ElemBytes, reduces: op.Reduces(), peerFirst: op.PeerFirst,
-			dst: c.operand(op.Dst), a: c.operand(op.A), b: c.operand(op.B),
-		}
+		in := c.newLocal(op)
 		for _, h := range hazards {
 			if h.source.Overlaps(op.Dst) {
 				in.guards = append(in.guards, h.push)
@@ -136,6 +148,50 @@ func (c *compiler) compileStep(ops []form.Op) {
 	net.finish(c)
 	for _, op := range sends {
 		c.unsettled.Add(op.A)
+	}
+}
+
+// newLocal returns what an operation other than a send does within the rank.
+func (c *compiler) newLocal(op form.Op) instruction {
+	return instruction{
+		op: opLocal, n: op.Len() * c.ElemBytes, reduces: op.Reduces(), peerFirst: op.PeerFirst,
+		dst: c.operand(op.Dst), a: c.operand(op.A), b: c.operand(op.B),
+	}
+}
+
+// setAside returns scratch that lasts for the call.
+func (c *compiler) setAside(bytes int) operand {
+	at := c.lasting
+	c.lasting += bytes
+	return operand{offset: at, buffer: uint8(form.Tmp)}
+}
+
+// compileAtDesk is the rest of a step for a rank that has a desk.
+func (c *compiler) compileAtDesk(ops []form.Op, written *form.Set) {
+	for _, op := range ops {
+		if op.Kind != form.Send {
+			continue
+		}
+		in := instruction{op: opOffer, peer: int32(op.Peer), n: op.Len() * c.ElemBytes, a: c.operand(op.A)}
+		if written.Overlaps(op.A) {
+			// The peer gets a copy, since it may be waiting to overwrite its own offer. Whole elements keep the next copy aligned.
+			aside := c.setAside(in.n)
+			c.emit(instruction{op: opLocal, n: in.n, dst: aside, a: in.a})
+			in.a = aside
+		} else {
+			c.unsettled.Add(op.A)
+		}
+		c.emit(in)
+	}
+	for _, op := range ops {
+		if op.Kind == form.Send {
+			continue
+		}
+		in := c.newLocal(op)
+		if op.Receives() {
+			in.op, in.peer = opTake, int32(op.Peer)
+		}
+		c.emit(in)
 	}
 }
 
@@ -179,8 +235,7 @@ func (c *compiler) newPush(op form.Op, overwritten bool) instruction {
 	switch {
 	case overwritten:
 		// It cannot be lent: the peer may be waiting to overwrite its own loan.
-		in.push.spill = operand{offset: c.lasting, buffer: uint8(form.Tmp)}
-		c.lasting += roundUp(in.n)
+		in.push.spill = c.setAside(roundUp(in.n))
 	case in.n <= shm.Inline:
 	case op.A.Place != form.Tmp && c.Shared[op.A.Place] && in.n >= c.Mapped:
 		in.lend = lendRegion

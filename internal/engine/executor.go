@@ -36,6 +36,7 @@ type Executor struct {
 	transfers uint
 	bulletin  shm.Bulletin
 	links     map[int]*link
+	offers
 }
 
 // Call is what a run needs to know of the call that it is part of.
@@ -56,6 +57,9 @@ func (x *Executor) Init(m *mesh.Mesh) {
 	x.waiter = stall.Waiter{Policy: m.Policy, Subject: x, Flowed: m.Flowed}
 	if m.Board != nil {
 		x.bulletin = m.Board.Bulletin(m.Seat(m.Rank))
+		if x.desk = m.Board.Desk(m.Seat(m.Rank)); x.desk != nil {
+			x.made, x.backlogged = newRankSet(len(m.Peers)), newRankSet(len(m.Peers))
+		}
 	}
 }
 
@@ -87,7 +91,7 @@ func (x *Executor) Untaken() (from, to int, found bool) {
 	if m.Board == nil {
 		return 0, 0, false
 	}
-	callers, seating := m.Board.Callers(shm.Collectives, m.Seat(m.Rank)), m.Seating()
+	callers, seating := m.Board.Callers(shm.Collectives, m.Seat(m.Rank)), m.Seating
 	for seat, more := callers.Next(); more; seat, more = callers.Next() {
 		l := x.link(seating[seat])
 		if l.in.Ready() {
@@ -119,8 +123,8 @@ func (x *Executor) Run(p *Program, out, in unsafe.Pointer) (err error) {
 		}
 	}
 	x.buffers[form.In], x.buffers[form.Out] = in, out
-	if x.Tape != nil {
-		return x.runTraced(p)
+	if x.Tape != nil || x.desk != nil {
+		return x.runAside(p)
 	}
 	for i := range p.code {
 		switch in := &p.code[i]; in.op {
@@ -150,6 +154,28 @@ func (x *Executor) Run(p *Program, out, in unsafe.Pointer) (err error) {
 		if err := x.drain(); err != nil {
 			return x.fail(err)
 		}
+	}
+	x.buffers[form.In], x.buffers[form.Out] = nil, nil
+	return nil
+}
+
+// runAside is [Executor.Run] with a tape or a desk. Those have loops of their own, so that the other pays nothing.
+func (x *Executor) runAside(p *Program) (err error) {
+	if x.Tape != nil {
+		reduce := p.reduce
+		p.reduce = x.traceReduce(reduce)
+		defer func() { p.reduce = reduce }()
+	}
+	if x.desk != nil {
+		err = x.runPacked(p)
+	} else {
+		err = x.runTraced(p)
+	}
+	if err != nil {
+		return x.fail(err)
+	}
+	if x.Tape != nil {
+		x.Tape.Step(0)
 	}
 	x.buffers[form.In], x.buffers[form.Out] = nil, nil
 	return nil

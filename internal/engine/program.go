@@ -3,6 +3,8 @@
 package engine
 
 import (
+	"unsafe"
+
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/shm"
@@ -12,15 +14,16 @@ import (
 type Program struct {
 	Traffic Traffic
 	code    []instruction
-	scratch int // bytes
-	stageAt int // where the steps' staging area begins in it
+	packed  []byte // in place of code, where ranks have desks
+	scratch int    // bytes
+	stageAt int    // where the steps' staging area begins in it
 	steps   int
 	stride  int // bytes of a local operation between two looks at the sends
 	reduce  kernel.Func
 }
 
-// Len returns the number of instructions, as a measure of the program's memory.
-func (p *Program) Len() int { return len(p.code) }
+// Bytes returns the memory that the instructions take.
+func (p *Program) Bytes() int { return len(p.code)*int(unsafe.Sizeof(instruction{})) + len(p.packed) }
 
 // Traffic counts what a rank sends and receives.
 type Traffic struct {
@@ -47,6 +50,8 @@ const (
 	opPost                   // start a batch of MPI messages
 	opAwait                  // wait for part of the batch
 	opExchange               // post and await in one call into C
+	opOffer                  // let a peer take a from this rank's desk
+	opTake                   // as opPull, from a peer's desk
 )
 
 // An operand is an offset in bytes into one of a call's buffers.
@@ -74,6 +79,7 @@ type instruction struct {
 	lend      lending
 	step      int32
 	message   int32 // of the batch that it waits for, or [network.All]
+	peer      int32 // of an offer or a take
 	n         int   // bytes
 	dst, a, b operand
 	link      *link

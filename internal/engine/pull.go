@@ -156,9 +156,11 @@ func mismatch(own, peer int) error {
 	case peer != own:
 		return fmt.Errorf("%w: its message has a length of %d bytes, not %d (%s)", ErrMismatch, peer, own, checkAdvice)
 	}
-	return fmt.Errorf("%w: its message belongs to a call with another collective, count, type, operator, root or algorithm (%s)",
-		ErrMismatch, checkAdvice)
+	return errOtherCall
 }
+
+var errOtherCall = fmt.Errorf("%w: its message belongs to a call with another collective, count, type, operator, root or algorithm (%s)",
+	ErrMismatch, checkAdvice)
 
 // Untaken returns the error of a message that lay waiting when its communicator ended.
 func Untaken(from, to string) error {

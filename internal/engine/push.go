@@ -41,9 +41,15 @@ func (p *push) advance() bool {
 	return true
 }
 
+// sending reports whether pump has anything to do.
+func (x *Executor) sending() bool { return len(x.pushes)+len(x.backlog) > 0 }
+
 // pump advances the unfinished sends, and reports whether any moved. Every wait
 // calls it, since rings are bounded and the peer may be waiting for this rank too.
 func (x *Executor) pump() (moved bool) {
+	if len(x.backlog) > 0 {
+		return x.pumpBacklog()
+	}
 	kept := 0
 	for _, p := range x.pushes {
 		moved = p.advance() || moved

@@ -21,7 +21,7 @@ type position struct {
 
 // idle is one turn of a wait for a ring.
 func (x *Executor) idle() error {
-	if x.Tape != nil && x.traceIdle() || x.Tape == nil && len(x.pushes) > 0 && x.pump() {
+	if x.Tape != nil && x.traceIdle() || x.Tape == nil && x.sending() && x.pump() {
 		x.waiter.Reset()
 		return nil
 	}
@@ -53,6 +53,11 @@ func (x *Executor) Check(waited time.Duration) error {
 		}
 	}
 	at := x.where()
+	if x.desk != nil {
+		if err := x.checkDesk(at); err != nil {
+			return err
+		}
+	}
 	return x.vigil.Check(x.mesh, at.peer, at.awaiting != nil, waited)
 }
 
@@ -86,6 +91,7 @@ func (x *Executor) fail(err error) error {
 func (x *Executor) Abandon(err error) error {
 	x.resume()
 	x.mesh.Kill(err)
+	x.withdraw()
 	// Its own claims end first, since the lenders may be failing too.
 	for _, l := range x.links {
 		l.in.SetBorrowing(false)

@@ -3,35 +3,32 @@ package engine
 import (
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/form"
+	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
 
-// runTraced is [Executor.Run] with the clock read all along. It is a loop of its own so that the other pays nothing.
-func (x *Executor) runTraced(p *Program) (err error) {
-	tape, reduce := x.Tape, p.reduce
-	p.reduce = func(dst, a, b unsafe.Pointer, n int) {
+// runTraced carries out a program with the clock read all along.
+func (x *Executor) runTraced(p *Program) error {
+	for i := range p.code {
+		in := &p.code[i]
+		if i == 0 || in.step != p.code[i-1].step {
+			x.Tape.Step(int(in.step) + 1)
+		}
+		if err := x.traceInstruction(in); err != nil {
+			return err
+		}
+	}
+	return x.drain()
+}
+
+func (x *Executor) traceReduce(reduce kernel.Func) kernel.Func {
+	tape := x.Tape
+	return func(dst, a, b unsafe.Pointer, n int) {
 		tape.Switch(trace.Reducing)
 		reduce(dst, a, b, n)
 		tape.Switch(trace.Copying)
 	}
-	defer func() { p.reduce = reduce }()
-	for i := range p.code {
-		in := &p.code[i]
-		if i == 0 || in.step != p.code[i-1].step {
-			tape.Step(int(in.step) + 1)
-		}
-		if err := x.traceInstruction(in); err != nil {
-			return x.fail(err)
-		}
-	}
-	if err := x.drain(); err != nil {
-		return x.fail(err)
-	}
-	tape.Step(0)
-	x.buffers[form.In], x.buffers[form.Out] = nil, nil
-	return nil
 }
 
 func (x *Executor) traceInstruction(in *instruction) (err error) {
@@ -84,7 +81,9 @@ func (x *Executor) traceTransfer(in *instruction) error {
 }
 
 func (x *Executor) noteMessage(kind trace.Kind, peer, bytes int) {
-	x.Tape.Message(kind, x.mesh.Peers[peer].World, 0, bytes)
+	if x.Tape != nil {
+		x.Tape.Message(kind, x.mesh.Peers[peer].World, 0, bytes)
+	}
 }
 
 // traceIdle is the start of one turn of a wait: it reports whether a send has moved.
@@ -93,7 +92,7 @@ func (x *Executor) traceIdle() bool {
 		x.waiting = true
 		x.Tape.Await(x.mesh.Peers[x.stuck.peer].World)
 	}
-	return len(x.pushes) > 0 && x.Tape.Attempt(x.pump)
+	return x.sending() && x.Tape.Attempt(x.pump)
 }
 
 // resume ends a wait for a ring.

@@ -35,7 +35,6 @@ type Box struct {
 	mu       sync.Mutex
 	lanes    []*lane
 	byPeer   map[int]*lane
-	bySeat   []int // the rank in each seat of the board
 	callers  shm.Callers
 	net      bool   // some peer is reached through MPI
 	posted   index  // receives and probes that no message has matched
@@ -100,9 +99,9 @@ func labelled(label uint64, bytes int, alone bool) envelope {
 
 // NewBox returns the box of a mesh.
 func NewBox(m *mesh.Mesh, direct int) *Box {
-	b := &Box{mesh: m, direct: direct, byPeer: map[int]*lane{}, bySeat: m.Seating()}
+	b := &Box{mesh: m, direct: direct, byPeer: map[int]*lane{}}
 	b.flowed = b.lastFlow
-	if b.net = max(len(b.bySeat), 1) < len(m.Peers); m.Board != nil {
+	if b.net = max(len(m.Seating), 1) < len(m.Peers); m.Board != nil {
 		b.callers = m.Board.Callers(shm.Mail, m.Seat(m.Rank))
 	}
 	return b
@@ -198,7 +197,7 @@ func (b *Box) advance(e effort) (moved bool) {
 // discover opens a lane to each rank that has begun to write.
 func (b *Box) discover() {
 	for seat, more := b.callers.Next(); more; seat, more = b.callers.Next() {
-		b.lane(b.bySeat[seat])
+		b.lane(b.mesh.Seating[seat])
 	}
 	if b.net {
 		for _, rank := range b.mesh.Line.Callers() {

@@ -38,9 +38,12 @@ func (m *Mesh) Unclaim(r *shm.Reader) error {
 	return nil
 }
 
+// LongestClaim is how long a rank that has failed waits for a peer to stop using its memory.
+const LongestClaim = 10 * time.Second
+
 // Revoke waits until the reader of a ring has stopped using the memory of this rank, which has failed.
 func (m *Mesh) Revoke(w *shm.Writer) {
-	for began := time.Now(); w.Borrowed() && time.Since(began) < 10*time.Second; host.Yield() {
+	for began := time.Now(); w.Borrowed() && time.Since(began) < LongestClaim; host.Yield() {
 		runtime.Gosched()
 	}
 }

@@ -28,6 +28,7 @@ type Mesh struct {
 	Ancestors []uint64
 	Rank      int
 	Peers     []Peer // by rank, this one included
+	Seating   []int  // the rank in each seat of the board
 
 	Board   *shm.Board // nil without shared memory
 	Regions *shm.Regions
@@ -69,14 +70,4 @@ func (m *Mesh) Name(rank int) string {
 // Reach returns a peer's end of the line.
 func (m *Mesh) Reach(peer int) *network.Peer {
 	return m.Line.Peer(peer, network.End{World: m.Peers[peer].World, Line: m.Peers[peer].Line}, m.Remote(peer))
-}
-
-// Seating returns the rank in each seat of the board.
-func (m *Mesh) Seating() (ranks []int) {
-	for rank := range m.Peers {
-		if m.Seated(rank) {
-			ranks = append(ranks, rank)
-		}
-	}
-	return ranks
 }

@@ -22,6 +22,8 @@ type Shape struct {
 	Seats int
 	Rings [lanes]Geometry
 	Sheet int // bytes of a sheet of a [Bulletin]
+	// Desks gives each seat of a [HeapBoard] a [Desk] in place of its rings for collectives.
+	Desks bool
 }
 
 // budget bounds the data areas of the collective rings that one rank writes.
@@ -53,7 +55,7 @@ func NewShape(seats int) Shape {
 // TinyShape has the smallest rings that work, in which short messages reach every path.
 func TinyShape(seats int) Shape {
 	g := Geometry{Cells: 2, Data: 128, MaxPiece: 64, Rewind: 64}
-	return Shape{seats, [lanes]Geometry{g, g}, 4096}
+	return Shape{Seats: seats, Rings: [lanes]Geometry{g, g}, Sheet: 4096}
 }
 
 // A board begins with a notice, and then a seat's flags for each rank.
@@ -94,6 +96,7 @@ type Board struct {
 	notice    *notice
 	flags     []atomic.Uint64
 	bulletins []byte // nil among goroutines, which lend their own buffers
+	desks     []Desk
 	memory    func(lane Lane, from, to int) unsafe.Pointer
 }
 
@@ -123,6 +126,9 @@ func HeapBoard(s Shape) *Board {
 		rings = map[[3]int]unsafe.Pointer{}
 	)
 	b := newBoard(aligned(s.headBytes()), s)
+	if s.Desks {
+		b.desks = newDesks(s.Seats)
+	}
 	b.memory = func(lane Lane, from, to int) unsafe.Pointer {
 		mu.Lock()
 		defer mu.Unlock()
