@@ -50,9 +50,7 @@ func (j *localJob) join(p *process, b blueprint) (*shm.Board, *roster) {
 	if f == nil {
 		shape := p.shapeFor(len(b.members))
 		if p.hasDesks() {
-			// All communicators share one heap, so many small ones must be as frugal as the world.
-			shape = p.shapeFor(len(p.places))
-			shape.Seats, shape.Desks = len(b.members), true
+			shape = p.shapeFor(len(p.places)).WithDesks(len(b.members))
 		}
 		b.board = shm.HeapBoard(shape)
 		f = &formation{board: b.board, roster: p.newRoster(b)}

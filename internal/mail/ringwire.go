@@ -26,7 +26,12 @@ type ringWire struct {
 
 func newRingWire(m *mesh.Mesh, peer, direct int) *ringWire {
 	own, other := m.Seat(m.Rank), m.Seat(peer)
-	return &ringWire{mesh: m, peer: peer, direct: direct, in: m.Board.Reader(shm.Mail, other, own), out: m.Board.Writer(shm.Mail, own, other)}
+	w := &ringWire{mesh: m, peer: peer, direct: direct, in: m.Board.Reader(shm.Mail, other, own), out: m.Board.Writer(shm.Mail, own, other)}
+	if m.Board.Desk(own) != nil {
+		// The sender of what does not fit must wait anyway, and among so many ranks each piece waits long for a core.
+		w.direct = min(direct, int(w.out.Data)+1)
+	}
+	return w
 }
 
 func (w *ringWire) push(r *Request) (moved, written bool, err error) {

@@ -52,6 +52,16 @@ func NewShape(seats int) Shape {
 	return s
 }
 
+// WithDesks returns the shape for a communicator of so many seats, in a job of goroutines whose world has the shape s.
+// All its communicators share one heap, so many small ones must be as frugal as the world.
+func (s Shape) WithDesks(seats int) Shape {
+	if g := &s.Rings[Mail]; s.Seats > 512 && g.Data > 256 {
+		g.Cells, g.Data, g.MaxPiece = 4, 256, 128
+	}
+	s.Seats, s.Desks = seats, true
+	return s
+}
+
 // TinyShape has the smallest rings that work, in which short messages reach every path.
 func TinyShape(seats int) Shape {
 	g := Geometry{Cells: 2, Data: 128, MaxPiece: 64, Rewind: 64}
@@ -123,7 +133,7 @@ func MappedBoard(mem []byte, s Shape) *Board {
 func HeapBoard(s Shape) *Board {
 	var (
 		mu    sync.Mutex
-		rings = map[[3]int]unsafe.Pointer{}
+		rings = map[[3]int]unsafe.Pointer{} // of which one end is open
 	)
 	b := newBoard(aligned(s.headBytes()), s)
 	if s.Desks {
@@ -133,15 +143,23 @@ func HeapBoard(s Shape) *Board {
 		mu.Lock()
 		defer mu.Unlock()
 		key := [3]int{int(lane), from, to}
-		if rings[key] == nil {
-			rings[key] = aligned(s.Rings[lane].bytes())
+		mem := rings[key]
+		if mem == nil {
+			mem = aligned(s.Rings[lane].bytes())
+			rings[key] = mem
+		} else {
+			delete(rings, key)
 		}
-		return rings[key]
+		return mem
 	}
 	return b
 }
 
 func aligned(n int) unsafe.Pointer {
+	// Go aligns most such lengths by itself, though it does not promise to.
+	if p := unsafe.Pointer(unsafe.SliceData(make([]byte, n))); uintptr(p)%apart == 0 {
+		return p
+	}
 	p := unsafe.Pointer(unsafe.SliceData(make([]byte, n+apart)))
 	return unsafe.Add(p, -uintptr(p)&(apart-1))
 }
