@@ -11,7 +11,7 @@ const (
 	leastCached = 8
 	leastWeight = maxCached / 256
 	// maxCachedAtDesks is what the ranks of a job with desks divide among them, for each communicator that they are in.
-	maxCachedAtDesks = 512 << 20
+	maxCachedAtDesks = 256 << 20
 )
 
 // A cache holds the entries of the calls that a communicator has made, and what else they keep for the next time.

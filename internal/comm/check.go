@@ -96,7 +96,7 @@ func (c *Comm) compareClaims(name string, own claim) error {
 	return nil
 }
 
-// compareCounts has each rank tell every other how long it takes their block to be.
+// compareCounts makes all ranks fail if two take the block between them to have different lengths.
 func (c *Comm) compareCounts(call *Call) error {
 	const unknown = -1
 	each := func(n int) []int { return slices.Repeat([]int{n}, c.Size()) }
@@ -117,7 +117,34 @@ func (c *Comm) compareCounts(call *Call) error {
 			expected = call.SrcCounts
 		}
 	}
-	name, heard, alg := call.kind.String(), make([]int, c.Size()), bruck.Alltoall
+	// Both ends digest each block. If they agree, the digests cancel, and no rank has had to hear from all others.
+	name, digest := call.kind.String(), uint64(0)
+	for r := range told {
+		digest ^= digestBlock(c.Rank(), r, told[r]) ^ digestBlock(r, c.Rank(), expected[r])
+	}
+	switch rest, err := combine(c, checking, exclusiveOr, digest); {
+	case err != nil:
+		return c.blame(name, err)
+	case rest == 0:
+		return nil
+	}
+	return c.findWrongCount(name, told, expected)
+}
+
+// digestBlock hashes the ends and the length of a block, by the mixing function of SplitMix64.
+func digestBlock(from, to, count int) (h uint64) {
+	for _, n := range [...]int{from, to, count} {
+		h += uint64(n) + 0x9e3779b97f4a7c15
+		h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+		h = (h ^ h>>27) * 0x94d049bb133111eb
+		h ^= h >> 31
+	}
+	return h
+}
+
+// findWrongCount has each rank tell every other how long it takes their block to be.
+func (c *Comm) findWrongCount(name string, told, expected []int) error {
+	heard, alg := make([]int, c.Size()), bruck.Alltoall
 	if c.proc.hasDesks() { // a peer costs nothing there, and Bruck's scratch is several times the counts
 		alg = scattered.Alltoall
 	}

@@ -57,20 +57,28 @@ func (c *Comm) barrier(purpose string) error {
 	return own[byte](c, purpose, Barrier, dissemination.Barrier, nil, nil, 0)
 }
 
-var minimum = Builtin(kernel.Min)
+var minimum, exclusiveOr = Builtin(kernel.Min), Builtin(kernel.Xor)
+
+// combine returns the reduction of every rank's value.
+func combine[T int | uint64](c *Comm, purpose string, op *Operator, value T) (T, error) {
+	var call Call
+	values := []T{0, value}
+	Describe(&call, Allreduce, values[:1], values[1:], op, 0)
+	err := c.runOwn(purpose, recdoubling.Allreduce, &call)
+	return values[0], err
+}
 
 // lowestRank returns the lowest rank that says yes, or -1.
 func (c *Comm) lowestRank(purpose string, yes bool) (int, error) {
-	ranks := []int{c.Size(), c.Size()}
+	rank := c.Size()
 	if yes {
-		ranks[1] = c.Rank()
+		rank = c.Rank()
 	}
-	var call Call
-	Describe(&call, Allreduce, ranks[:1], ranks[1:], minimum, 0)
-	if err := c.runOwn(purpose, recdoubling.Allreduce, &call); err != nil || ranks[0] == c.Size() {
+	rank, err := combine(c, purpose, minimum, rank)
+	if err != nil || rank == c.Size() {
 		return -1, err
 	}
-	return ranks[0], nil
+	return rank, nil
 }
 
 // valueOf returns the value of one rank.
