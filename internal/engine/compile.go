@@ -32,6 +32,7 @@ type compiler struct {
 	x       *Executor
 	program *Program
 	step    int32
+	packed  numbers // of the latest instructions, where the program is packed
 	// unsettled is what the pushes of earlier steps may still be reading. They
 	// run on past their step, until something is about to overwrite it.
 	unsettled form.Set
@@ -86,7 +87,7 @@ func (c *compiler) emit(in instruction) {
 	in.step = c.step
 	in.stream = c.Stream && !in.reduces && in.dst.buffer == uint8(form.Out)
 	if c.x.desk != nil {
-		c.program.packed = in.pack(c.program.packed)
+		c.program.packed = in.pack(c.program.packed, &c.packed)
 	} else {
 		c.program.code = append(c.program.code, in)
 	}

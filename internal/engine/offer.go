@@ -48,10 +48,10 @@ func (s rankSet) all(yield func(int) bool) {
 // runPacked is [Executor.Run] for a rank that has a desk.
 func (x *Executor) runPacked(p *Program) error {
 	x.desk.Begin(x.Call.Signature, p.packed, x.buffers)
-	in, step := &x.current, int32(-1)
+	in, step, before := &x.current, int32(-1), numbers{}
 	for next := 0; next < len(p.packed); {
 		at := next
-		if next = in.unpack(p.packed, at); x.Tape != nil && in.step != step {
+		if next = in.unpack(p.packed, at, &before); x.Tape != nil && in.step != step {
 			step = in.step
 			x.Tape.Step(int(step) + 1)
 		}
@@ -105,10 +105,10 @@ func (x *Executor) pumpBacklog() bool {
 	return len(x.backlog) < len(waiting)
 }
 
-// stepAt returns the step of an instruction of the running program.
+// stepAt returns the step of an offer of the running program.
 func (x *Executor) stepAt(position int) int32 {
 	var in instruction
-	in.unpack(x.program.packed, position)
+	in.unpack(x.program.packed, position, nil)
 	return in.step
 }
 
@@ -155,7 +155,7 @@ func (x *Executor) take(in *instruction) error {
 	x.resume()
 	x.claimed = from
 	var send instruction
-	if send.unpack(from.Program, at); send.n != in.n || from.Signature() != x.Call.Signature {
+	if send.unpack(from.Program, at, nil); send.n != in.n || from.Signature() != x.Call.Signature {
 		return mismatch(in.n, send.n)
 	}
 	src := unsafe.Add(from.Buffers[send.a.buffer], send.a.offset)

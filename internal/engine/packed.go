@@ -3,7 +3,7 @@ package engine
 import "encoding/binary"
 
 // Where ranks have desks, a program may have an instruction for each of thousands of peers on each of
-// thousands of ranks. It is then kept as bytes, some eight for an instruction: one for the
+// thousands of ranks. It is then kept as bytes, some seven for an instruction: one for the
 // opcode and these flags, and a varint for each number that the opcode uses.
 const (
 	reducesFlag = 1 << (iota + 5)
@@ -12,52 +12,56 @@ const (
 	opcodeMask = reducesFlag - 1
 )
 
-// uses says which of the operands and the peer an instruction of a packed program has.
-func (in *instruction) uses() (dst, a, b, peer bool) {
-	local := in.op == opLocal
-	return local || in.op == opTake, local || in.op == opOffer || in.reduces, local && in.reduces, in.op == opOffer || in.op == opTake
+// numbers are those of an instruction: its step, length, peer, dst, a and b. A packed instruction has the differences
+// from the ones before it, but for an offer, which a peer must be able to read on its own.
+type numbers [6]int
+
+// uses says which numbers an instruction has.
+func (in *instruction) uses() [len(numbers{})]bool {
+	local, offer, take := in.op == opLocal, in.op == opOffer, in.op == opTake
+	return [...]bool{true, true, offer || take, local || take, local || offer || in.reduces, local && in.reduces}
 }
 
-// pack appends in to a packed program.
-func (in *instruction) pack(code []byte) []byte {
+// pack appends in to a packed program. It updates before, which is zero at the program's start.
+func (in *instruction) pack(code []byte, before *numbers) []byte {
 	flag := func(set bool, bit byte) byte {
 		if set {
 			return bit
 		}
 		return 0
 	}
-	put := func(used bool, n int) {
+	code = append(code, byte(in.op)|flag(in.reduces, reducesFlag)|flag(in.peerFirst, peerFirstFlag)|flag(in.stream, streamFlag))
+	if in.op == opOffer {
+		before = new(numbers)
+	}
+	own := numbers{int(in.step), in.n, int(in.peer), in.dst.word(), in.a.word(), in.b.word()}
+	for i, used := range in.uses() {
 		if used {
-			code = binary.AppendUvarint(code, uint64(n))
+			code, before[i] = binary.AppendVarint(code, int64(own[i]-before[i])), own[i]
 		}
 	}
-	code = append(code, byte(in.op)|flag(in.reduces, reducesFlag)|flag(in.peerFirst, peerFirstFlag)|flag(in.stream, streamFlag))
-	dst, a, b, peer := in.uses()
-	put(true, int(in.step))
-	put(true, in.n)
-	put(peer, int(in.peer))
-	put(dst, in.dst.word())
-	put(a, in.a.word())
-	put(b, in.b.word())
 	return code
 }
 
 // unpack makes in the instruction at a position of a packed program, and returns the next position.
-func (in *instruction) unpack(code []byte, at int) int {
+// before is as in pack, and may be nil for an offer.
+func (in *instruction) unpack(code []byte, at int, before *numbers) int {
 	head := code[at]
 	at++
-	get := func(used bool) int {
-		if !used {
-			return 0
-		}
-		n, width := binary.Uvarint(code[at:])
-		at += width
-		return int(n)
-	}
 	in.op, in.reduces, in.peerFirst, in.stream = opcode(head&opcodeMask), head&reducesFlag != 0, head&peerFirstFlag != 0, head&streamFlag != 0
-	dst, a, b, peer := in.uses()
-	in.step, in.n, in.peer = int32(get(true)), get(true), int32(get(peer))
-	in.dst, in.a, in.b = operandOf(get(dst)), operandOf(get(a)), operandOf(get(b))
+	if in.op == opOffer {
+		before = new(numbers)
+	}
+	var own numbers
+	for i, used := range in.uses() {
+		if used {
+			change, width := binary.Varint(code[at:])
+			before[i] += int(change)
+			own[i], at = before[i], at+width
+		}
+	}
+	in.step, in.n, in.peer = int32(own[0]), own[1], int32(own[2])
+	in.dst, in.a, in.b = operandOf(own[3]), operandOf(own[4]), operandOf(own[5])
 	return at
 }
 
