@@ -92,6 +92,34 @@ func TestManyRanksKeepLittleForEachPair(t *testing.T) {
 	}
 }
 
+// The lengths stay the same, so only the counts tell the calls apart.
+func TestManyRanksChangeTheirCounts(t *testing.T) {
+	require.NoError(t, collective.Run(func(c *collective.Comm) (err error) {
+		for _, long := range []int{1, 1, 2, 1} {
+			err = errors.Join(err, exchange(c, false, func(from, to int) int {
+				if to == (from+long)%c.Size() {
+					return 200
+				}
+				return 1
+			}))
+		}
+		return err
+	}, collective.Ranks(130)))
+}
+
+func TestCheckNamesAWrongCountAtDesks(t *testing.T) {
+	err := atDesks(func(c *collective.Comm) error {
+		return exchangeUnchecked(c, func(peer int) (out, in int) {
+			if c.Rank() == 1 && peer == 2 {
+				return 3, 1
+			}
+			return 1, 1
+		})
+	}, 4, setup("check"))
+	require.ErrorIs(t, err, collective.ErrMismatch)
+	require.ErrorContains(t, err, "rank 1 has 3 for the block between them, rank 2 has 1")
+}
+
 func TestRandomCallsAtDesks(t *testing.T) {
 	for _, ranks := range []int{2, 3, 5, 8} {
 		for _, names := range []string{"plain", "lopsided+check"} {

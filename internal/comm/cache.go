@@ -2,6 +2,7 @@ package comm
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync/atomic"
 )
 
@@ -31,29 +32,43 @@ func (e *entry) fits(call *Call) bool {
 }
 
 func (e *entry) hasCounts(call *Call) bool {
+	if e.dstCounts.many == nil && e.srcCounts.many == nil { // this spares a short call two calls
+		return slices.Equal(e.dstCounts.few, call.DstCounts) && slices.Equal(e.srcCounts.few, call.SrcCounts)
+	}
 	return e.dstCounts.equal(call.DstCounts) && e.srcCounts.equal(call.SrcCounts)
 }
 
-// packedCounts has a varint for each count, since every entry on every rank has one for each rank.
-type packedCounts []byte
-
-func packCounts(counts []int) packedCounts {
-	packed := make([]byte, 0, len(counts))
-	for _, n := range counts {
-		packed = binary.AppendUvarint(packed, uint64(n))
-	}
-	return packed
+// keptCounts is a copy of a call's counts. A few stay as they are, which is the quickest
+// to compare. Many become varints, since every entry on every rank has one for each rank.
+type keptCounts struct {
+	few  []int
+	many []byte
 }
 
-func (p packedCounts) equal(counts []int) bool {
+func keepCounts(counts []int) (k keptCounts) {
+	if len(counts) <= maxRinged {
+		return keptCounts{few: slices.Clone(counts)}
+	}
+	k.many = make([]byte, 0, len(counts))
+	for _, n := range counts {
+		k.many = binary.AppendUvarint(k.many, uint64(n))
+	}
+	return k
+}
+
+func (k *keptCounts) equal(counts []int) bool {
+	if k.many == nil {
+		return slices.Equal(k.few, counts)
+	}
+	rest := k.many
 	for _, want := range counts {
-		n, width := binary.Uvarint(p)
+		n, width := binary.Uvarint(rest)
 		if width == 0 || n != uint64(want) {
 			return false
 		}
-		p = p[width:]
+		rest = rest[width:]
 	}
-	return len(p) == 0
+	return len(rest) == 0
 }
 
 // lookup returns the entry of a call, which it checks and compiles if it is new.

@@ -31,7 +31,7 @@ type entry struct {
 	tiles                int
 	tileBytes, restBytes int
 	traffic              engine.Traffic
-	dstCounts, srcCounts packedCounts
+	dstCounts, srcCounts keptCounts
 	choice               tuning.Choice
 	duel                 *duel // nil unless another algorithm may stand in
 	race                 *race // nil unless the way of its long messages is open
@@ -39,7 +39,7 @@ type entry struct {
 
 // weight is about the bytes that e takes.
 func (e *entry) weight() int {
-	n := e.rest.Bytes() + len(e.dstCounts) + len(e.srcCounts)
+	n := e.rest.Bytes() + len(e.dstCounts.many) + len(e.srcCounts.many)
 	if e.tile != nil {
 		n += e.tile.Bytes()
 	}
@@ -92,7 +92,7 @@ func (c *Comm) compile(call *Call, s record.Call, reduce kernel.Func, widened bo
 	}
 	e := &entry{
 		key: call.key, name: &kinds[call.kind].name, choice: choice, average: average, widened: widened,
-		uneven: s.Uneven, dstCounts: packCounts(call.DstCounts), srcCounts: packCounts(call.SrcCounts),
+		uneven: s.Uneven, dstCounts: keepCounts(call.DstCounts), srcCounts: keepCounts(call.SrcCounts),
 		signature: hashOf(fmt.Sprint(call.kind, elem.name, call.op, call.root, length, alg.Name, c.mesh.ID, commonCounts(call))),
 		mayPanic:  call.op != nil && call.op.user != nil, located: c.locates(call), withinSrc: s.InPlace && call.shift < 0,
 	}
