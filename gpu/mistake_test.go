@@ -57,7 +57,7 @@ var mistakes = program("mistakes", func(r rank) error {
 		says(gpu.Allreduce(g, b, b, collective.NewOp(func(a, _ int) int { return a })), "a Go function, which cannot run on a GPU"),
 		says(gpu.Allreduce(g, b, b, collective.Sum, collective.Using(ring.Allgather)), "is for allgather"),
 		says(gpu.Send(g, b, 2), "the peer is 2"),
-		says(gpu.Recv(g, b, collective.AnyRank), "the peer is -1"),
+		says(gpu.Recv(g, b, collective.AnyRank), "cannot have AnyRank"),
 		says(gpu.Send(g, b, r.Rank()), "to the rank itself"),
 		says(gpu.Sendrecv(g, b, other, b, other), "dst and src overlap"),
 		says(gpu.Sendrecv(g, b.Slice(0, 1), r.Rank(), b.Slice(1, 3), r.Rank()), "len(dst) is 1, but len(src) is 2"),

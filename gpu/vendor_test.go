@@ -142,7 +142,8 @@ func TestVendorWaitsForAllRanksOfAProcess(t *testing.T) {
 			if r.Rank() == 1 {
 				return nil
 			}
-			return is(call(r, filled(r, 1, 0)), collective.ErrDeadlock)
+			returned := collective.Recv[byte](r.host, nil, 1, 0) // or else rank 1's Close could find the mistake first
+			return errors.Join(is(returned, collective.ErrDeadlock), is(call(r, filled(r, 1, 0)), collective.ErrDeadlock))
 		}))
 	}
 }

@@ -114,7 +114,7 @@ func TestWindowWaitEnds(t *testing.T) {
 		"the peer is busy":   {30 * time.Millisecond, func(_ *Window[byte], over <-chan struct{}) error { <-over; return nil }, stall.ErrTimeout},
 		"the peer returns":   {0, func(*Window[byte], <-chan struct{}) error { return nil }, mesh.ErrLeft},
 		"the peer fails":     {0, func(*Window[byte], <-chan struct{}) error { return errors.New("broken") }, mesh.ErrPeerFailed},
-		"the peer waits too": {0, func(w *Window[byte], _ <-chan struct{}) error { _ = w.WaitSignal(0, 0, 1); return nil }, nil},
+		"the peer waits too": {time.Second, func(w *Window[byte], _ <-chan struct{}) error { _ = w.WaitSignal(0, 0, 1); return nil }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var waited, later error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/form"
+	"github.com/tutti-hpc/tutti/internal/mail"
 )
 
 // Side is one direction of a point-to-point call.
@@ -66,6 +67,8 @@ func (c *Comm) vetSides(send, receive *Side, elemBytes int) error {
 	for _, s := range [...]*Side{send, receive} {
 		switch {
 		case s == nil:
+		case s.Peer == mail.AnyRank:
+			return errors.New("a message between GPUs names its peer, and cannot have AnyRank")
 		case s.Peer < 0 || s.Peer >= c.Size():
 			return fmt.Errorf("the peer is %d, but the ranks are 0 to %d", s.Peer, c.Size()-1)
 		case s.Peer == c.Rank():

@@ -163,6 +163,7 @@ func (n *overMPI) move(s *step) error {
 			}
 			if moved && l.headers[0].bytes >= mesh.FlowBytes {
 				n.mesh.Flow()
+				err = cmp.Or(err, n.mesh.Check()) // a peer that has failed throws away what it is sent
 			}
 			if err != nil || done && len(l.messages) > 0 {
 				done, n.stuck = false, transfer{l.peer, l.sending}
