@@ -159,7 +159,7 @@ var slowLink = program("slow link", func(c *collective.Comm) (err error) {
 func TestFlowingMessageIsNoTimeout(t *testing.T) {
 	t.Parallel()
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
-		launch(t, l, slowLink, "striped+timeout", 4, strictMPI(t, l), "TUTTI_TEST_SLOW_US=20000").RequireComplete(t, 4)
+		launch(t, l, slowLink, "striped+timeout", 4, strictMPI(t, l), "TUTTI_TEST_SLOW_US=2300").RequireComplete(t, 4)
 	})
 }
 

@@ -2,7 +2,7 @@
 // It reads its settings from the environment at each call, so that a program can change them:
 //
 //   TUTTI_TEST_HEAP="LOW HIGH"  it ends the job if a message lies between the two addresses, as Go's heap must not on RDMA
-//   TUTTI_TEST_SLOW_US=N        a send of 64 KiB or more takes that long
+//   TUTTI_TEST_SLOW_US=N        a send of 32 KiB or more takes that long
 //   TUTTI_TEST_FINALIZE_US=N    so does MPI_Finalize
 //   TUTTI_TEST_NO_BUFFERS=1     every send waits for its receive
 #include <mpi.h>
@@ -28,7 +28,7 @@ int MPI_Issend(const void *buffer, int n, MPI_Datatype type, int peer, int tag, 
 
 int MPI_Isend(const void *buffer, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request) {
   inspect(buffer, n);
-  if (n >= 64 << 10 && setting("TUTTI_TEST_SLOW_US")) usleep(setting("TUTTI_TEST_SLOW_US"));
+  if (n >= 32 << 10 && setting("TUTTI_TEST_SLOW_US")) usleep(setting("TUTTI_TEST_SLOW_US"));
   return (setting("TUTTI_TEST_NO_BUFFERS") ? PMPI_Issend : PMPI_Isend)(buffer, n, type, peer, tag, comm, request);
 }
 

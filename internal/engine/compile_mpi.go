@@ -36,20 +36,45 @@ func (c *compiler) compileMessages(ops []form.Op, written *form.Set) (net netSte
 	})
 	net.arrivals = make([]arrival, len(ops))
 	net.piecemeal = slices.ContainsFunc(ops, func(op form.Op) bool { return op.Receives() && c.byRing(op) })
-	var used form.Set // what a message must not land on yet
+	// As a rule the sends go first. But long messages start sooner if each peer has its go-ahead before their heads.
+	if slices.ContainsFunc(ops, func(op form.Op) bool {
+		return op.Kind == form.Send && c.byMPI(op) && !net.batch.Copies(c.x.mesh.Reach(op.Peer), op.Len()*c.ElemBytes)
+	}) {
+		net.addReceives(c, ops)
+		net.addSends(c, ops, written)
+	} else {
+		net.addSends(c, ops, written)
+		net.addReceives(c, ops)
+	}
+	net.batch.Seal()
+	if net.piecemeal {
+		net.emit(c, opPost, network.All)
+	} else {
+		net.emit(c, opExchange, network.All)
+	}
+	return net
+}
+
+func (net *netStep) addSends(c *compiler, ops []form.Op, written *form.Set) {
 	for _, op := range ops {
-		if op.Kind != form.Send {
+		if op.Kind != form.Send || !c.byMPI(op) {
 			continue
 		}
-		used.Add(op.A)
-		if c.byMPI(op) {
-			peer, from, n := c.x.mesh.Reach(op.Peer), c.operand(op.A), op.Len()*c.ElemBytes
-			if net.piecemeal && written.Overlaps(op.A) && !net.batch.Copies(peer, n) {
-				staged := c.stage(n)
-				c.emit(instruction{op: opLocal, n: n, dst: staged, a: from})
-				from = staged
-			}
-			net.add(c, peer, true, from, n)
+		peer, from, n := c.x.mesh.Reach(op.Peer), c.operand(op.A), op.Len()*c.ElemBytes
+		if net.piecemeal && written.Overlaps(op.A) && !net.batch.Copies(peer, n) {
+			staged := c.stage(n)
+			c.emit(instruction{op: opLocal, n: n, dst: staged, a: from})
+			from = staged
+		}
+		net.add(c, peer, true, from, n)
+	}
+}
+
+func (net *netStep) addReceives(c *compiler, ops []form.Op) {
+	var used form.Set // what a message must not land on yet
+	for _, op := range ops {
+		if op.Kind == form.Send {
+			used.Add(op.A)
 		}
 	}
 	for i, op := range ops {
@@ -64,13 +89,6 @@ func (c *compiler) compileMessages(ops []form.Op, written *form.Set) (net netSte
 		}
 		used.Add(op.Dst)
 	}
-	net.batch.Seal()
-	if net.piecemeal {
-		net.emit(c, opPost, network.All)
-	} else {
-		net.emit(c, opExchange, network.All)
-	}
-	return net
 }
 
 func (o operand) place() network.Place { return network.Place{Offset: o.offset, Buffer: o.buffer} }

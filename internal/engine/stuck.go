@@ -39,11 +39,11 @@ func (x *Executor) Check(waited time.Duration) error {
 	if err := x.mesh.Check(); err != nil {
 		return err
 	}
-	if waited < time.Millisecond {
+	if !x.mesh.Suspicious(waited) {
 		x.vigil = mesh.Vigil{}
 		return nil
 	}
-	if time.Since(x.probed) < min(waited/2, 50*time.Millisecond) {
+	if time.Since(x.probed) < min(waited/4, 50*time.Millisecond) {
 		return nil
 	}
 	x.probed = time.Now()

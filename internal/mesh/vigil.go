@@ -26,6 +26,11 @@ type Vigil struct {
 	gone    int // ranks, from the first on, that are known to have left
 }
 
+// Suspicious reports whether a wait is so long that it pays to ask why.
+func (m *Mesh) Suspicious(waited time.Duration) bool {
+	return waited > min(askAfter, m.Policy.Patience()/4)
+}
+
 // left reports whether a peer has left, and all that it has sent before is here.
 func (m *Mesh) left(peer int, byMPI bool, waited time.Duration) bool {
 	if byMPI {
@@ -36,13 +41,13 @@ func (m *Mesh) left(peer int, byMPI bool, waited time.Duration) bool {
 
 // Check returns [ErrLeft] if the wait is for a peer that will never act. Between two calls the waiter must poll.
 func (v *Vigil) Check(m *Mesh, peer int, byMPI bool, waited time.Duration) error {
-	return v.conclude(waited > min(askAfter, m.Policy.Patience()/4) && peer != m.Rank && m.left(peer, byMPI, waited), ErrLeft)
+	return v.conclude(m.Suspicious(waited) && peer != m.Rank && m.left(peer, byMPI, waited), ErrLeft)
 }
 
 // CheckAll is [Vigil.Check] for a wait that any rank may end. That includes this one,
 // so it is in vain only if no goroutine is left that could make the call.
 func (v *Vigil) CheckAll(m *Mesh, waited time.Duration) error {
-	if waited <= askAfter || len(m.Peers) == 1 {
+	if !m.Suspicious(waited) || len(m.Peers) == 1 {
 		return v.conclude(false, nil)
 	}
 	// Each round asks as many ranks as have answered before, so that a job of any size needs few.

@@ -10,7 +10,8 @@ import (
 // Batch is the messages of one step of a collective. It is laid out once, and run many times.
 //
 // Every message begins with a letter whose head the receiver checks. A short message lies in its letters.
-// For a long one the receiver sends the same head as its go-ahead, and the parcels follow if the two agree.
+// For a long one the receiver takes the parcels once it has checked the head, and sends the same head as
+// its go-ahead. Until that comes the sender posts only a few parcels, and none that lies in the caller's own memory.
 type Batch struct {
 	Layout
 	line      *Line
@@ -161,9 +162,9 @@ func (b *Batch) addHaul(t *transfer, memory Memory) {
 		b.addHead(p.Message(goAhead, true, letterHead), letter{})
 		b.addLetter(p, false, 0, letter{})
 	}
-	t.haul = &haul{peer: t.peer, kind: parcel, send: t.send, bytes: t.bytes}
+	t.haul = new(newHaul(t.peer, parcel, t.send, t.bytes, nil))
 	if t.staged = memory == Heap && t.peer.remote; t.staged {
-		t.stage = b.Stage(b.line.hub.stageBytes(t.bytes))
+		t.stage = b.Stage(t.haul.stageBytes())
 	}
 	t.lent = !t.staged && memory != Scratch
 	if b.latest == nil {

@@ -135,30 +135,58 @@ func (b *Batch) await(lo, hi, polls int) (done bool, err error) {
 }
 
 // haul advances every long message, since any peer may be the one that others are waiting for.
+//
+// Within a node a receive copies the whole parcel as soon as it matches. So the sends are posted
+// first, or the peer would have nothing to do meanwhile. Receives are cleared before them for the same
+// reason: a peer's go-ahead comes before its head, and is then sure to be seen.
 func (b *Batch) haul() (moved bool, err error) {
-	for _, i := range b.long {
-		t := &b.transfers[i]
-		if t.haul.finished() || t.after != nil && !t.after.finished() {
-			continue
-		}
-		if t.send && t.haul.begun == 0 {
-			if cleared, err := b.await(t.hi-1, t.hi, 1); err != nil {
-				return moved, err
-			} else if !cleared {
+	for _, phase := range [...]struct {
+		sends, receives bool
+		do              func(*Batch, *transfer) (bool, error)
+	}{
+		{false, true, (*Batch).clear}, {true, false, (*Batch).clear},
+		{true, false, (*Batch).post}, {false, true, (*Batch).post},
+		{true, true, (*Batch).collect},
+	} {
+		for _, i := range b.long {
+			t := &b.transfers[i]
+			if t.send && !phase.sends || !t.send && !phase.receives || t.haul.finished() || t.after != nil && !t.after.finished() {
 				continue
 			}
-		}
-		some, err := t.haul.advance()
-		if err != nil {
-			b.culprit = t.lo
-			return true, err
-		}
-		if moved = moved || some; t.haul.finished() {
-			t.haul.data = nil
-			b.hauling--
+			some, err := phase.do(b, t)
+			if moved = moved || some; err != nil {
+				b.culprit = t.lo
+				return moved, err
+			}
 		}
 	}
 	return moved, nil
+}
+
+// clear looks for the letter with which the peer agrees to a long message.
+func (b *Batch) clear(t *transfer) (moved bool, err error) {
+	if !b.letters[t.hi-1].awaited {
+		return false, nil
+	}
+	return b.await(t.hi-1, t.hi, 1)
+}
+
+func (b *Batch) post(t *transfer) (moved bool, err error) {
+	switch {
+	case !b.letters[t.hi-1].awaited:
+		return t.haul.post(t.haul.count)
+	case t.send && !t.lent:
+		return t.haul.post(unasked)
+	}
+	return false, nil
+}
+
+func (b *Batch) collect(t *transfer) (moved bool, err error) {
+	if moved, err = t.haul.collect(); t.haul.finished() {
+		t.haul.data = nil
+		b.hauling--
+	}
+	return moved, err
 }
 
 // Awaited returns the number of a message that [All] are waiting for. Receives go first, since they say more.
@@ -221,7 +249,7 @@ func (b *Batch) Abandon(scratch unsafe.Pointer) {
 	remains := []Remains{{Messages: b.messages}}
 	for _, i := range b.long {
 		t := &b.transfers[i]
-		r := Remains{Messages: t.haul.flights[:]}
+		r := Remains{Messages: t.haul.flights}
 		if t.lent {
 			r.Lender, r.Memory = t.peer, t.haul.data
 		}

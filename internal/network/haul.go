@@ -1,17 +1,28 @@
 package network
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/mpi"
 )
 
+// Parcels are short enough that a slow link shows progress. Between nodes they also stay under the 64 KiB
+// that Open MPI sends over TCP without a handshake, which would queue behind the data going the other way.
 const (
-	// parcelBytes is long enough to hide what a message costs to start, and short enough
-	// that a slow link shows progress, and that a staged parcel is still in the cache when it is sent.
-	parcelBytes = 512 << 10
-	depth       = 4 // parcels of one message that may be under way
+	nearParcel, nearDepth = 2 << 20, 4 // bytes, and how many of one message may be under way
+	farParcel, farDepth   = 62 << 10, 32
+	// unasked is how many parcels a sender may post before the go-ahead.
+	unasked = 2
 )
+
+// parcels returns the length of the parcels to and from a peer, and how many may be under way.
+func (p *Peer) parcels() (bytes, depth int) {
+	if p.remote {
+		return min(farParcel, p.line.hub.Piece), farDepth
+	}
+	return min(nearParcel, p.line.hub.Piece), nearDepth
+}
 
 // A haul moves a long message to or from a peer, parcel by parcel.
 type haul struct {
@@ -20,51 +31,66 @@ type haul struct {
 	send  bool
 	data  unsafe.Pointer
 	bytes int
-	// stage, unless it is nil, is C memory of [Hub.stageBytes] through which the parcels pass.
+	// stage, unless it is nil, is C memory of [haul.stageBytes] through which the parcels pass.
 	// A network card must never see Go's heap: the collector gives pages back
 	// without telling MPI's registration cache, which would go on using the old ones.
 	stage unsafe.Pointer
 
-	begun, ended int // parcels
-	flights      [depth]mpi.Message
+	piece        int // bytes of a parcel
+	count        int // parcels
+	begun, ended int
+	flights      []mpi.Message
 }
 
-func (h *Hub) stageBytes(bytes int) int { return min(bytes, depth*h.Piece) }
+// newHaul returns one without its memory. It reuses flights if they are enough.
+func newHaul(p *Peer, kind Kind, send bool, bytes int, flights []mpi.Message) haul {
+	piece, depth := p.parcels()
+	count := (bytes + piece - 1) / piece
+	depth = min(depth, count)
+	return haul{peer: p, kind: kind, send: send, bytes: bytes, piece: piece, count: count, flights: slices.Grow(flights[:0], depth)[:depth]}
+}
 
-func (h *haul) finished() bool { return h.ended*h.peer.line.hub.Piece >= h.bytes }
+func (h *haul) stageBytes() int { return min(h.bytes, len(h.flights)*h.piece) }
 
-// parcel returns a parcel's place in the message, and the memory that MPI gets for it.
-func (h *haul) parcel(i int) (own, handed []byte) {
-	piece := h.peer.line.hub.Piece
-	own = unsafe.Slice((*byte)(unsafe.Add(h.data, i*piece)), min(piece, h.bytes-i*piece))
-	if h.stage == nil {
-		return own, own
+func (h *haul) finished() bool { return h.ended == h.count }
+
+// parcel returns a parcel's place in the message, the memory that MPI gets for it, and its flight.
+func (h *haul) parcel(i int) (own, handed []byte, flight []mpi.Message) {
+	slot := i % len(h.flights)
+	own = unsafe.Slice((*byte)(unsafe.Add(h.data, i*h.piece)), min(h.piece, h.bytes-i*h.piece))
+	if handed = own; h.stage != nil {
+		handed = unsafe.Slice((*byte)(unsafe.Add(h.stage, slot*h.piece)), len(own))
 	}
-	return own, unsafe.Slice((*byte)(unsafe.Add(h.stage, i%depth*piece)), len(own))
+	return own, handed, h.flights[slot : slot+1]
 }
 
-// advance posts the parcels that there is room for, and sees whether the oldest has ended.
-func (h *haul) advance() (moved bool, err error) {
-	hub := h.peer.line.hub
-	for ; h.begun < h.ended+depth && h.begun*hub.Piece < h.bytes; h.begun++ {
-		own, handed := h.parcel(h.begun)
+// post begins the parcels that there is room for, among the first so many.
+func (h *haul) post(most int) (moved bool, err error) {
+	for ; h.begun < min(h.ended+len(h.flights), h.count, most); h.begun++ {
+		own, handed, flight := h.parcel(h.begun)
 		if h.send && h.stage != nil {
 			copy(handed, own)
 		}
-		flight := h.flights[h.begun%depth:][:1]
 		flight[0] = h.peer.Message(h.kind, h.send, len(own))
 		flight[0].Offset = uintptr(unsafe.Pointer(&handed[0]))
-		if _, err := hub.root.Post(flight, &absolute, 0); err != nil {
+		if _, err := h.peer.line.hub.root.Post(flight, &absolute, 0); err != nil {
 			return true, err
 		}
 		moved = true
 	}
-	if landed, err := mpi.Test(h.flights[h.ended%depth:][:1], 1); !landed {
-		return moved, err
+	return moved, nil
+}
+
+// collect takes note of the parcels that have ended.
+func (h *haul) collect() (moved bool, err error) {
+	for ; h.ended < h.begun; h.ended++ {
+		own, handed, flight := h.parcel(h.ended)
+		if landed, err := mpi.Test(flight, 1); !landed {
+			return moved, err
+		}
+		if moved = true; !h.send && h.stage != nil {
+			copy(own, handed)
+		}
 	}
-	if own, handed := h.parcel(h.ended); !h.send && h.stage != nil {
-		copy(own, handed)
-	}
-	h.ended++
-	return true, nil
+	return moved, nil
 }

@@ -59,7 +59,7 @@ type Hub struct {
 
 // NewHub returns the hub of this process, which must have root to itself.
 func NewHub(root *mpi.Comm, cfg Config) *Hub {
-	cfg.Piece, cfg.Patience = cmp.Or(cfg.Piece, parcelBytes), cmp.Or(cfg.Patience, 10*time.Second)
+	cfg.Piece, cfg.Patience = cmp.Or(cfg.Piece, nearParcel), cmp.Or(cfg.Patience, 10*time.Second)
 	return &Hub{
 		Config: cfg, root: root, slots: slotsFor(cfg.MaxTag),
 		lines: map[int32]*Line{}, strays: map[int32]int32{}, dead: map[int32]bool{},
@@ -107,7 +107,7 @@ func (h *Hub) poll() error {
 		found, err := h.root.Take(inbox, noticeTag)
 		if found {
 			n := (*notice)(unsafe.Pointer(&h.inbox))
-			err = h.deliver(n, inbox[headBytes:][:n.attached])
+			err = h.deliver(n, inbox[headBytes:][:n.attached()])
 		}
 		if err != nil {
 			return err

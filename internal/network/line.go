@@ -201,9 +201,9 @@ func (l *Line) windDown() error {
 
 func (l *Line) farewell(to End) addressed {
 	if l.reason != "" {
-		return l.address(to, notice{news: failed})
+		return l.address(to, newNotice(failed, int64(min(len(l.reason), mostAttached)), 0))
 	}
-	return l.address(to, notice{news: left})
+	return l.address(to, newNotice(left, 0, 0))
 }
 
 // vacate frees the slot, if nothing more can come for the line.

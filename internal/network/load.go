@@ -21,7 +21,7 @@ type load struct {
 // A hub keeps so many finished loads of at most so many bytes, so that a message need not allocate.
 const (
 	mostSpare  = 8
-	spareBytes = depth * parcelBytes
+	spareBytes = farDepth * farParcel
 )
 
 // Addresses go to MPI as offsets from nothing.

@@ -12,7 +12,7 @@ import (
 //
 // Between two ranks such messages travel in order, as through a bounded ring: the sender stays within
 // a window of what the receiver has consumed. A notice announces each. A short one is enclosed
-// in it, a longer one has been copied and sent before it, and the longest are only offered.
+// in it, one that must be staged anyway and is not very long has been sent before it, and the others are only offered.
 type Mail struct {
 	Data    unsafe.Pointer
 	Bytes   int
@@ -23,12 +23,8 @@ type Mail struct {
 // Unheld is what [Peer.Hold] allows as a rule.
 const Unheld = math.MaxUint64
 
-const (
-	// sentAhead is the length up to which a copy costs less than an offer and its answer.
-	sentAhead = 32 << 10
-	// bufferAfter is how long a send of an unattended hub waits for its receiver, before it makes do with its copy.
-	bufferAfter = time.Second
-)
+// bufferAfter is how long a send of an unattended hub waits for its receiver, before it makes do with its copy.
+const bufferAfter = time.Second
 
 type outbound struct {
 	position, consumed int64  // in the stream of notices and parcels that were not asked for
@@ -68,10 +64,10 @@ type mailHaul struct {
 func (l *Line) window() int64 { return min(max(4<<20/int64(l.size), 2*noticeBytes), 256<<10) }
 
 func cost(n *notice) int64 {
-	if n.news == offered {
+	if n.news() == offered {
 		return int64(headBytes)
 	}
-	return int64(headBytes) + n.amount
+	return int64(headBytes) + n.amount()
 }
 
 // Push goes on sending m, and reports whether it is written, so that the next may begin.
@@ -87,7 +83,8 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 	if l.closed.Load() {
 		return false, false, ErrClosed
 	}
-	n, d := notice{amount: int64(m.Bytes), label: m.Label}, dispatched{position: o.position}
+	d := dispatched{position: o.position}
+	piece, _ := p.parcels()
 	switch staged := p.remote && !m.Foreign; {
 	case o.offer.active && !o.cleared:
 		return false, false, nil
@@ -99,12 +96,12 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 	// Nothing may be left for later if the rank can block in MPI, which moves only what it has been given.
 	case !l.hub.Unattended && !p.within(o.position):
 		return false, false, nil
-	case l.hub.Unattended || m.Bytes <= min(sentAhead, depth*l.hub.Piece) || staged && m.Bytes <= l.hub.Piece:
-		if err := p.sendWhole(n, m, &d); err != nil {
+	case l.hub.Unattended || m.Bytes <= mostAttached || staged && m.Bytes <= unasked*piece:
+		if err := p.sendWhole(m, &d); err != nil {
 			return true, false, err
 		}
 	default:
-		n.news = offered
+		n := newNotice(offered, int64(m.Bytes), m.Label)
 		if err = o.offer.begin(p, true, m); err == nil {
 			o.position, err = o.position+cost(&n), p.tell(n)
 		}
@@ -116,21 +113,22 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 
 func (p *Peer) within(position int64) bool { return position < p.out.consumed+p.line.window() }
 
-func (p *Peer) sendWhole(n notice, m Mail, d *dispatched) (err error) {
+func (p *Peer) sendWhole(m Mail, d *dispatched) (err error) {
 	h, data, room := p.line.hub, unsafe.Slice((*byte)(m.Data), m.Bytes), noticeBytes
+	n := newNotice(enclosed, int64(m.Bytes), m.Label)
 	if m.Bytes > mostAttached {
-		n.news, room = sent, room+m.Bytes
+		n, room = newNotice(sent, int64(m.Bytes), m.Label), room+m.Bytes
 	}
 	if d.load, err = h.newLoad(room); err != nil {
 		return err
 	}
-	if n.news == sent {
+	if n.news() == sent {
 		// The parcels go first, so that a receiver who drops the notice can throw them away at once.
 		copy(d.load.bytes()[noticeBytes:], data)
-		for at := 0; at < m.Bytes; at += h.Piece {
-			d.load.add(p.Message(mailParcel, true, min(h.Piece, m.Bytes-at)), noticeBytes+at)
+		piece, _ := p.parcels()
+		for at := 0; at < m.Bytes; at += piece {
+			d.load.add(p.Message(mailParcel, true, min(piece, m.Bytes-at)), noticeBytes+at)
 		}
-		data = nil
 	}
 	d.load.addNotice(p.line.address(p.end, n), data)
 	p.out.position += cost(&n)
@@ -173,7 +171,7 @@ func (p *Peer) Press() error {
 	defer p.line.hub.mu.Unlock()
 	if o := &p.out; o.offer.active && !o.cleared && !o.pressing {
 		o.pressing = true
-		return p.tell(notice{news: press, label: o.written + 1})
+		return p.tell(newNotice(press, 0, o.written+1))
 	}
 	return nil
 }
@@ -209,7 +207,7 @@ func (p *Peer) Peek() (m Mail, alone, found bool) {
 		return m, false, false
 	}
 	n := &p.in.queue[0]
-	return Mail{Bytes: int(n.amount), Label: n.label}, n.news == offered && p.in.pressed != p.in.taken+1, true
+	return Mail{Bytes: int(n.amount()), Label: n.label}, n.news() == offered && p.in.pressed != p.in.taken+1, true
 }
 
 // Pull goes on receiving that message into m, which has its length.
@@ -221,12 +219,12 @@ func (p *Peer) Pull(m Mail) (moved, done bool, err error) {
 		return false, false, ErrClosed
 	}
 	n := &in.queue[0]
-	if n.news == enclosed {
+	if n.news() == enclosed {
 		in.enclosures = dropFront(in.enclosures, copy(unsafe.Slice((*byte)(m.Data), m.Bytes), in.enclosures))
 	} else {
 		if !in.parcels.active {
-			if err = in.parcels.begin(p, false, m); err == nil && n.news == offered {
-				err = p.tell(notice{news: proceed})
+			if err = in.parcels.begin(p, false, m); err == nil && n.news() == offered {
+				err = p.tell(newNotice(proceed, 0, 0))
 			}
 			if err != nil {
 				return true, false, err
@@ -253,7 +251,7 @@ func (p *Peer) Hold(allowed uint64) error {
 
 func (p *Peer) credit() error {
 	p.in.told = p.in.consumed
-	return p.tell(notice{news: credit, amount: p.in.consumed, label: p.in.allowed})
+	return p.tell(newNotice(credit, p.in.consumed, p.in.allowed))
 }
 
 // dropMail gives up all messages of a line that has closed.
@@ -269,9 +267,9 @@ func (p *Peer) dropMail() {
 		switch {
 		case !m.active:
 		case m.staged == nil:
-			p.line.lend(p, m.data, m.flights[:])
+			p.line.lend(p, m.data, m.flights)
 		default:
-			m.staged.takeOver(m.flights[:])
+			m.staged.takeOver(m.flights)
 			h.loads = append(h.loads, m.staged)
 		}
 		*m = mailHaul{}
@@ -279,9 +277,10 @@ func (p *Peer) dropMail() {
 }
 
 func (m *mailHaul) begin(p *Peer, send bool, mail Mail) (err error) {
-	m.haul = haul{peer: p, kind: mailParcel, send: send, data: mail.Data, bytes: mail.Bytes}
+	m.haul = newHaul(p, mailParcel, send, mail.Bytes, m.flights)
+	m.data = mail.Data
 	if h := p.line.hub; p.remote && !mail.Foreign {
-		if m.staged, err = h.newLoad(h.stageBytes(mail.Bytes)); err != nil {
+		if m.staged, err = h.newLoad(m.stageBytes()); err != nil {
 			return err
 		}
 		m.stage = m.staged.memory
@@ -291,13 +290,16 @@ func (m *mailHaul) begin(p *Peer, send bool, mail Mail) (err error) {
 }
 
 func (m *mailHaul) carry() (moved, done bool, err error) {
-	if moved, err = m.advance(); err != nil || !m.finished() {
+	if moved, err = m.post(m.count); err != nil || moved {
+		return true, false, err // the other direction gets its turn before MPI begins to copy
+	}
+	if moved, err = m.collect(); err != nil || !m.finished() {
 		return moved, false, err
 	}
 	if m.staged != nil {
 		m.peer.line.hub.recycle(m.staged)
 	}
-	*m = mailHaul{}
+	*m = mailHaul{haul: haul{flights: m.flights}}
 	return true, true, nil
 }
 

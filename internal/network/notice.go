@@ -10,13 +10,27 @@ import (
 
 // A notice is the head of a message to a hub.
 type notice struct {
-	from     End
-	to       uint32 // line
-	rank     int32  // of the sender, in the communicator; only mail needs it
-	news     news
-	attached uint16 // bytes that follow
-	amount   int64
-	label    uint64
+	from End
+	to   uint32 // line
+	rank int32  // of the sender, in the communicator; only mail needs it
+	// word has the news in its low byte, and an amount above. With it a short notice fits one cache line of MPI's.
+	word  int64
+	label uint64
+}
+
+func newNotice(what news, amount int64, label uint64) notice {
+	return notice{word: amount<<8 | int64(what), label: label}
+}
+
+func (n *notice) news() news    { return news(n.word) }
+func (n *notice) amount() int64 { return n.word >> 8 }
+
+// attached returns how many bytes follow the head.
+func (n *notice) attached() int {
+	if what := n.news(); what == enclosed || what == failed {
+		return int(n.amount())
+	}
+	return 0
 }
 
 const (
@@ -26,7 +40,7 @@ const (
 	mostAttached = noticeBytes - headBytes
 )
 
-type news uint16
+type news uint8
 
 const (
 	// These three announce a user's message of amount bytes, with its label.
@@ -40,7 +54,7 @@ const (
 	watch   // the sender waits for the receiver, and wants left, failed and pulse
 	pulse   // data flowed amount nanoseconds ago
 	left    // the sender's line has closed
-	failed  // the same, for the attached reason; wants left in return
+	failed  // the same, for the attached reason of amount bytes; wants left in return
 )
 
 // An addressed notice knows the rank of the job that it goes to.
@@ -56,9 +70,9 @@ func (l *Line) address(to End, n notice) addressed {
 
 // addNotice puts a notice at the start of a load's memory, and makes it the load's last message.
 func (l *load) addNotice(n addressed, attachment []byte) {
-	n.attached = uint16(copy(l.bytes()[headBytes:noticeBytes], attachment))
+	copy(l.bytes()[headBytes:][:n.attached()], attachment)
 	*(*notice)(l.memory) = n.notice
-	l.add(mpi.Message{Bytes: int32(headBytes) + int32(n.attached), Peer: n.world, Tag: noticeTag, Send: true}, 0)
+	l.add(mpi.Message{Bytes: int32(headBytes + n.attached()), Peer: n.world, Tag: noticeTag, Send: true}, 0)
 }
 
 func (h *Hub) notify(n addressed, attachment []byte) error {
@@ -82,7 +96,7 @@ func (h *Hub) deliver(n *notice, attachment []byte) error {
 	slot := h.slot(n.to)
 	l := h.lines[slot]
 	reused := l != nil && l.number != n.to
-	if n.news == failed && !reused {
+	if n.news() == failed && !reused {
 		h.excuse(slot)
 	}
 	if l == nil || reused {
@@ -99,7 +113,7 @@ func (h *Hub) deliver(n *notice, attachment []byte) error {
 }
 
 func (p *Peer) hear(n *notice, attachment []byte) {
-	switch l := p.line; n.news {
+	switch l := p.line; n.news() {
 	case enclosed, sent, offered:
 		p.arrive(n, attachment)
 	case proceed:
@@ -107,11 +121,11 @@ func (p *Peer) hear(n *notice, attachment []byte) {
 	case press:
 		p.in.pressed = n.label
 	case credit:
-		p.out.consumed, p.out.allowed = n.amount, n.label
+		p.out.consumed, p.out.allowed = n.amount(), n.label
 	case watch:
 		p.watching = true
 	case pulse:
-		l.heard.Store(max(l.heard.Load(), time.Now().UnixNano()-n.amount))
+		l.heard.Store(max(l.heard.Load(), time.Now().UnixNano()-n.amount()))
 	case left:
 		p.gone = true
 		p.leftAt.Store(time.Now().UnixNano())
@@ -125,22 +139,22 @@ func (p *Peer) hear(n *notice, attachment []byte) {
 // hearAfterEnd answers a peer that may not know yet that the line has ended.
 func (l *Line) hearAfterEnd(n *notice, ownsSlot bool) error {
 	h := l.hub
-	if ownsSlot && (n.news == sent || n.news == left || n.news == failed) {
+	if ownsSlot && (n.news() == sent || n.news() == left || n.news() == failed) {
 		if err := h.sweep(l.slot, n.from.World); err != nil {
 			return err
 		}
 	}
-	if p := l.peers[n.from.World]; p != nil && (n.news == left || n.news == failed) {
+	if p := l.peers[n.from.World]; p != nil && (n.news() == left || n.news() == failed) {
 		if p.gone = true; p.owes {
 			p.owes, l.owed = false, l.owed-1
 			l.vacate()
 		}
 	}
-	switch n.news {
+	switch n.news() {
 	case watch:
 		return h.notify(l.farewell(n.from), []byte(l.reason))
 	case failed:
-		return h.notify(l.address(n.from, notice{news: left}), nil)
+		return h.notify(l.address(n.from, newNotice(left, 0, 0)), nil)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (p *Peer) Left() time.Duration {
 	if !p.asked.Swap(true) {
 		p.line.hub.mu.Lock()
 		defer p.line.hub.mu.Unlock()
-		if p.tell(notice{news: watch}) != nil {
+		if p.tell(newNotice(watch, 0, 0)) != nil {
 			p.asked.Store(false) // the wait itself reports a fault of MPI
 		}
 	}
@@ -85,7 +85,7 @@ func (l *Line) Pulse(at time.Time) error {
 	for _, p := range l.peers {
 		if p.watching && !p.gone {
 			// The nodes' clocks may differ, so it goes as an age.
-			if err := p.tell(notice{news: pulse, amount: int64(time.Since(at))}); err != nil {
+			if err := p.tell(newNotice(pulse, int64(time.Since(at)), 0)); err != nil {
 				return err
 			}
 		}
