@@ -201,7 +201,7 @@ func (l *Line) windDown() error {
 
 func (l *Line) farewell(to End) addressed {
 	if l.reason != "" {
-		return l.address(to, newNotice(failed, int64(min(len(l.reason), mostAttached)), 0))
+		return l.address(to, newNotice(failed, int64(len(l.reason)), 0))
 	}
 	return l.address(to, newNotice(left, 0, 0))
 }

@@ -39,7 +39,7 @@ func (h *Hub) newLoad(bytes int) (*load, error) {
 		h.spare = slices.Delete(h.spare, best, best+1)
 		return l, nil
 	}
-	l := &load{room: max(bytes, noticeBytes)}
+	l := &load{room: max(bytes, 2*noticeBytes)}
 	if l.memory = mpi.Malloc(l.room); l.memory == nil {
 		return nil, fmt.Errorf("no memory for a message of %d bytes", bytes)
 	}

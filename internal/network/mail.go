@@ -96,7 +96,7 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 	// Nothing may be left for later if the rank can block in MPI, which moves only what it has been given.
 	case !l.hub.Unattended && !p.within(o.position):
 		return false, false, nil
-	case l.hub.Unattended || m.Bytes <= mostAttached || staged && m.Bytes <= unasked*piece:
+	case l.hub.Unattended || p.encloses(m) || staged && m.Bytes <= unasked*piece:
 		if err := p.sendWhole(m, &d); err != nil {
 			return true, false, err
 		}
@@ -113,24 +113,33 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 
 func (p *Peer) within(position int64) bool { return position < p.out.consumed+p.line.window() }
 
+// encloses reports whether a message goes in notices. Within a node a few of those cost less than an offer and its answer.
+func (p *Peer) encloses(m Mail) bool {
+	return m.Bytes <= mostAttached || !p.remote && m.Bytes <= 8*mostAttached
+}
+
 func (p *Peer) sendWhole(m Mail, d *dispatched) (err error) {
-	h, data, room := p.line.hub, unsafe.Slice((*byte)(m.Data), m.Bytes), noticeBytes
-	n := newNotice(enclosed, int64(m.Bytes), m.Label)
-	if m.Bytes > mostAttached {
-		n, room = newNotice(sent, int64(m.Bytes), m.Label), room+m.Bytes
-	}
-	if d.load, err = h.newLoad(room); err != nil {
+	h, data := p.line.hub, unsafe.Slice((*byte)(m.Data), m.Bytes)
+	if d.load, err = h.newLoad(noticeBytes + m.Bytes + m.Bytes/mostAttached*headBytes); err != nil {
 		return err
 	}
-	if n.news() == sent {
+	n := newNotice(enclosed, int64(m.Bytes), m.Label)
+	if p.encloses(m) {
+		d.load.addNotice(0, p.line.address(p.end, n), data)
+		for i := 1; i*mostAttached < m.Bytes; i++ {
+			rest := data[i*mostAttached:]
+			d.load.addNotice(i*noticeBytes, p.line.address(p.end, newNotice(continued, int64(len(rest)), 0)), rest)
+		}
+	} else {
 		// The parcels go first, so that a receiver who drops the notice can throw them away at once.
 		copy(d.load.bytes()[noticeBytes:], data)
 		piece, _ := p.parcels()
 		for at := 0; at < m.Bytes; at += piece {
 			d.load.add(p.Message(mailParcel, true, min(piece, m.Bytes-at)), noticeBytes+at)
 		}
+		n = newNotice(sent, int64(m.Bytes), m.Label)
+		d.load.addNotice(0, p.line.address(p.end, n), nil)
 	}
-	d.load.addNotice(p.line.address(p.end, n), data)
 	p.out.position += cost(&n)
 	done, err := h.root.Post(d.load.messages, &absolute, 1)
 	switch {
@@ -220,6 +229,9 @@ func (p *Peer) Pull(m Mail) (moved, done bool, err error) {
 	}
 	n := &in.queue[0]
 	if n.news() == enclosed {
+		if len(in.enclosures) < m.Bytes {
+			return false, false, nil
+		}
 		in.enclosures = dropFront(in.enclosures, copy(unsafe.Slice((*byte)(m.Data), m.Bytes), in.enclosures))
 	} else {
 		if !in.parcels.active {

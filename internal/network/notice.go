@@ -27,8 +27,8 @@ func (n *notice) amount() int64 { return n.word >> 8 }
 
 // attached returns how many bytes follow the head.
 func (n *notice) attached() int {
-	if what := n.news(); what == enclosed || what == failed {
-		return int(n.amount())
+	if what := n.news(); what == enclosed || what == continued || what == failed {
+		return int(min(n.amount(), int64(mostAttached)))
 	}
 	return 0
 }
@@ -44,17 +44,18 @@ type news uint8
 
 const (
 	// These three announce a user's message of amount bytes, with its label.
-	enclosed news = iota // its bytes are attached
+	enclosed news = iota // its first bytes are attached
 	sent                 // its parcels have been sent
 	offered              // its parcels wait for proceed
 
-	proceed // asks for the parcels of the offered message
-	press   // more messages wait behind the offered one
-	credit  // the receiver has consumed amount, and allows label messages to complete
-	watch   // the sender waits for the receiver, and wants left, failed and pulse
-	pulse   // data flowed amount nanoseconds ago
-	left    // the sender's line has closed
-	failed  // the same, for the attached reason of amount bytes; wants left in return
+	continued // has the next bytes of the enclosed message, of which amount are left
+	proceed   // asks for the parcels of the offered message
+	press     // more messages wait behind the offered one
+	credit    // the receiver has consumed amount, and allows label messages to complete
+	watch     // the sender waits for the receiver, and wants left, failed and pulse
+	pulse     // data flowed amount nanoseconds ago
+	left      // the sender's line has closed
+	failed    // the same, for the attached reason of amount bytes; wants left in return
 )
 
 // An addressed notice knows the rank of the job that it goes to.
@@ -68,11 +69,11 @@ func (l *Line) address(to End, n notice) addressed {
 	return addressed{n, to.World}
 }
 
-// addNotice puts a notice at the start of a load's memory, and makes it the load's last message.
-func (l *load) addNotice(n addressed, attachment []byte) {
-	copy(l.bytes()[headBytes:][:n.attached()], attachment)
-	*(*notice)(l.memory) = n.notice
-	l.add(mpi.Message{Bytes: int32(headBytes + n.attached()), Peer: n.world, Tag: noticeTag, Send: true}, 0)
+// addNotice puts a notice at an offset in a load's memory, and makes it the load's last message.
+func (l *load) addNotice(offset int, n addressed, attachment []byte) {
+	*(*notice)(unsafe.Add(l.memory, offset)) = n.notice
+	copy(l.bytes()[offset+headBytes:][:n.attached()], attachment)
+	l.add(mpi.Message{Bytes: int32(headBytes + n.attached()), Peer: n.world, Tag: noticeTag, Send: true}, offset)
 }
 
 func (h *Hub) notify(n addressed, attachment []byte) error {
@@ -80,7 +81,7 @@ func (h *Hub) notify(n addressed, attachment []byte) error {
 	if err != nil {
 		return err
 	}
-	l.addNotice(n, attachment)
+	l.addNotice(0, n, attachment)
 	return h.dispatch(l)
 }
 
@@ -116,6 +117,8 @@ func (p *Peer) hear(n *notice, attachment []byte) {
 	switch l := p.line; n.news() {
 	case enclosed, sent, offered:
 		p.arrive(n, attachment)
+	case continued:
+		p.in.enclosures = append(p.in.enclosures, attachment...)
 	case proceed:
 		p.out.cleared = true
 	case press:
