@@ -16,7 +16,7 @@ import (
 func Alloc[T any](c *Comm, n int) ([]T, error) { return comm.Alloc[T](c.inner(), n) }
 
 // Release frees a slice that [Alloc] returned on c. All ranks must call it, with
-// the slices of the same Alloc, and no started work may still use them. Afterwards
+// the slices of the same Alloc. It refuses while a request or started work is using one. Afterwards
 // the slice's contents are undefined, but using it harms no other data.
 func Release[T any](c *Comm, buf []T) error {
 	return c.inner().Release(unsafe.Pointer(unsafe.SliceData(buf)))

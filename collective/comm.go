@@ -44,7 +44,8 @@ func (c *Comm) split(name string, color, key int) (*Comm, error) {
 // Free releases a communicator from Split, SplitByNode, Dup or [Attach]. Every
 // rank should call it, but none waits for another. It first lets started work
 // finish, and refuses while an [Isend] or [Irecv] is unfinished or a slice from
-// [Alloc] on it has not been released.
+// [Alloc] on it has not been released. If a collective on it has left a message that
+// nobody took, it frees the communicator and returns [ErrMismatch].
 func (c *Comm) Free() error { return c.inner().Free() }
 
 // Counters are the totals of one rank on one communicator. They count the

@@ -20,6 +20,6 @@
 // # Failure
 //
 // After a failed transfer, a time-out or a cancelled context the communicator is
-// dead: every later call on it returns an error. The buffers of the failed call
-// must not be used again, and are never collected: MPI may still read or write them.
+// dead: every later call on it returns an error. The slices of the failed call are
+// the caller's again once it has returned.
 package collective

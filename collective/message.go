@@ -74,7 +74,7 @@ func Iprobe[T any](c *Comm, from, tag int) (e Envelope, found bool, err error) {
 }
 
 // Isend starts a [Send]. src must stay unchanged until the request is over. The
-// message advances whenever this rank waits in any call, or tests a request.
+// message advances whenever this rank waits in any call, or tests a request, and at any time under [Attach].
 func Isend[T any](c *Comm, src []T, to, tag int) *Request {
 	send := comm.NewSide(true, src, to, tag)
 	return c.post("isend", &send, nil)
