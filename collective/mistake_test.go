@@ -190,3 +190,29 @@ func TestBadSettings(t *testing.T) {
 	_, err := collective.Attach()
 	require.ErrorContains(t, err, "no MPI library")
 }
+
+// The signature of an Alltoallv cannot cover its counts, so only the length of each message shows that they disagree.
+var longerBlock = program("longer block", func(world *collective.Comm) error {
+	for _, n := range []int{8, 1000, 6000, 100 << 10, 1 << 20} {
+		for _, more := range []int{1, 7 * n} {
+			c, err := world.Dup()
+			if err != nil {
+				return err
+			}
+			whole, src := make([]byte, 8*n), slices.Repeat([]byte{1}, n+more)
+			if c.Rank() == 0 {
+				_ = collective.Alltoallv(c, nil, []int{0, 0}, src, []int{0, len(src)}) // it may be over before rank 1 has looked
+			} else {
+				err = is(collective.Alltoallv(c, whole[:n], []int{n, 0}, nil, []int{0, 0}), collective.ErrMismatch)
+			}
+			if err := errors.Join(err, collective.Barrier(world), same("an untouched dst", all(whole, 0), true), c.Free(), works(world)); err != nil {
+				return fmt.Errorf("%d bytes for %d: %w", len(src), n, err)
+			}
+		}
+	}
+	return nil
+})
+
+func TestVCountsThatDisagreeNeverOverrun(t *testing.T) {
+	everywhere(t, longerBlock, 2, "plain", "p2p")
+}
