@@ -28,9 +28,9 @@ func all(x []byte, want byte) bool {
 	return !slices.ContainsFunc(x, func(b byte) bool { return b != want })
 }
 
-type exchange = func(c *collective.Comm, dst, src []byte, o ...collective.CallOption) error
+type swap = func(c *collective.Comm, dst, src []byte, o ...collective.CallOption) error
 
-var exchanges = []exchange{
+var swaps = []swap{
 	collective.Alltoall[byte],
 	func(c *collective.Comm, dst, src []byte, o ...collective.CallOption) error {
 		return collective.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0, o...)
@@ -38,7 +38,7 @@ var exchanges = []exchange{
 }
 
 // giveUp has rank 0 give up an exchange after some time and reuse its slices, while rank 1 comes late or is in the middle of it.
-func giveUp(world *collective.Comm, call exchange, dst, src []byte, after time.Duration, late bool) error {
+func giveUp(world *collective.Comm, call swap, dst, src []byte, after time.Duration, late bool) error {
 	c, err := world.Dup()
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ var givesUp = program("gives up", func(c *collective.Comm) error {
 	const most = 6 << 20
 	shared, err := collective.Alloc[byte](c, 2*most)
 	for _, x := range [][]byte{make([]byte, 2*most), shared} {
-		for i, call := range exchanges {
+		for i, call := range swaps {
 			for _, n := range []int{16, 20 << 10, 200 << 10, most} {
 				if err := errors.Join(err, giveUp(c, call, x[:n], x[most:][:n], 5*time.Millisecond, true)); err != nil {
 					return fmt.Errorf("call %d of %d bytes: %w", i, n, err)
@@ -141,7 +141,7 @@ func TestJobEndsIfMPIKeepsASlice(t *testing.T) {
 }
 
 var forgets = program("forgets", func(world *collective.Comm) error {
-	for i, call := range exchanges {
+	for i, call := range swaps {
 		c, err := world.Dup()
 		if err != nil {
 			return err
