@@ -191,19 +191,31 @@ func TestBadSettings(t *testing.T) {
 	require.ErrorContains(t, err, "no MPI library")
 }
 
+// fromScratch moves rank 0's block for rank 1. MPI may have scratch before the receiver has agreed to the message.
+var fromScratch = &plan.Algorithm{Name: "scratch", Collective: plan.Alltoall, Record: func(g plan.Group, out, in plan.Range) {
+	if g.Rank() == 1 {
+		g.Step(plan.Recv(0, out))
+		return
+	}
+	aside := g.ScratchLike(in)
+	g.Step(plan.Copy(aside, in))
+	g.Step(plan.Send(1, aside))
+}}
+
 // The signature of an Alltoallv cannot cover its counts, so only the length of each message shows that they disagree.
 var longerBlock = program("longer block", func(world *collective.Comm) error {
 	for _, n := range []int{8, 1000, 6000, 100 << 10, 1 << 20} {
-		for _, more := range []int{1, 7 * n} {
+		for i, more := range []int{1, 7 * n, 1, 7 * n} {
+			how := collective.Using([]*plan.Algorithm{nil, fromScratch}[i/2])
 			c, err := world.Dup()
 			if err != nil {
 				return err
 			}
 			whole, src := make([]byte, 8*n), slices.Repeat([]byte{1}, n+more)
 			if c.Rank() == 0 {
-				_ = collective.Alltoallv(c, nil, []int{0, 0}, src, []int{0, len(src)}) // it may be over before rank 1 has looked
+				_ = collective.Alltoallv(c, nil, []int{0, 0}, src, []int{0, len(src)}, how) // it may be over before rank 1 has looked
 			} else {
-				err = is(collective.Alltoallv(c, whole[:n], []int{n, 0}, nil, []int{0, 0}), collective.ErrMismatch)
+				err = is(collective.Alltoallv(c, whole[:n], []int{n, 0}, nil, []int{0, 0}, how), collective.ErrMismatch)
 			}
 			if err := errors.Join(err, collective.Barrier(world), same("an untouched dst", all(whole, 0), true), c.Free(), works(world)); err != nil {
 				return fmt.Errorf("%d bytes for %d: %w", len(src), n, err)

@@ -163,3 +163,20 @@ func TestThreadLevelIsOneThatTheLibraryHonours(t *testing.T) {
 		require.Contains(t, output, want)
 	})
 }
+
+// In this plan rank 0 waits on a ring for what comes only after its own long message has crossed the network.
+var roundTrip = &plan.Algorithm{Name: "round trip", Collective: plan.Allreduce, Record: func(g plan.Group, out, in plan.Range) {
+	if g.Rank() == 0 {
+		g.Step(plan.Send(1, in), plan.Recv(2, out))
+		return
+	}
+	g.Step(plan.Recv(g.Peer(-1), out))
+	g.Step(plan.Send(g.Peer(1), out))
+}}
+
+var comesBack = program("comes back", func(c *collective.Comm) error {
+	dst, src := make([]byte, 1<<20), slices.Repeat([]byte{byte(7 + c.Rank())}, 1<<20)
+	return errors.Join(collective.Allreduce(c, dst, src, collective.Max, untiled(roundTrip)), same("rank 0's bytes", all(dst, 7), true))
+})
+
+func TestWaitForARingKeepsTheNetworkGoing(t *testing.T) { underMPI(t, comesBack, 3, "striped+timeout") }
