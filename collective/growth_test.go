@@ -42,7 +42,11 @@ func flood(c *collective.Comm, length int, send func([]byte) error, wait func() 
 var floods = program("floods", func(c *collective.Comm) error {
 	var requests []*collective.Request
 	send := func(x []byte) error { return collective.Send(c, x, 0, 0) }
-	isend := func(x []byte) error { requests = append(requests, collective.Isend(c, x, 0, 0)); return nil }
+	isend := func(x []byte) error {
+		requests = append(requests, collective.Isend(c, x, 0, 0))
+		_, err := requests[0].Test()
+		return err
+	}
 	from := func(rank int) func() error { return func() error { return collective.Recv[byte](c, nil, rank, 1) } }
 	for i, part := range []func() error{
 		func() error { return flood(c, 3000, send, from(2)) },

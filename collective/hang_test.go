@@ -1,6 +1,7 @@
 package collective_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -80,6 +81,13 @@ var nobodyLeft = program("nobody left", func(c *collective.Comm) error {
 	if err := errors.Join(collective.Recv(c, x, collective.AnyRank, 0), <-sent); err != nil {
 		return err
 	}
+	// A timer is out of sight, but the context says that the wait is meant.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	time.AfterFunc(2300*time.Millisecond, func() { sent <- collective.Send(c, []int{0}, 0, 0) })
+	if err := errors.Join(collective.Recv(c, x, collective.AnyRank, 0, collective.WithContext(ctx)), <-sent); err != nil {
+		return err
+	}
 	err := collective.Recv(c, x, collective.AnyRank, 0)
 	return errors.Join(is(err, collective.ErrDeadlock), says(err, "every other rank has returned"))
 })
@@ -100,15 +108,16 @@ var failsElsewhere = program("fails elsewhere", func(world *collective.Comm) err
 	if err != nil {
 		return err
 	}
-	if c.Rank() == 0 {
-		err = says(collective.Recv(c, make([]int, 1), 1, 0, soon()), "canceled")
-	} else {
-		err = says(collective.Recv(c, make([]int, 1), c.Rank()-1, 0), "stopped by a failure elsewhere", "canceled")
+	switch from := []int{collective.AnyRank, 0, 1, 4}; {
+	case c.Rank() == 3:
+		err = says(collective.Recv(c, make([]int, 1), from[3], 0, soon()), "canceled")
+	case c.Rank() < 3:
+		err = says(collective.Recv(c, make([]int, 1), from[c.Rank()], 0), "stopped by a failure elsewhere", "canceled")
 	}
 	return errors.Join(err, works(world))
 })
 
-func TestFailureReachesThoseWhoWait(t *testing.T) { everywhere(t, failsElsewhere, 4, "apart") }
+func TestFailureReachesThoseWhoWait(t *testing.T) { everywhere(t, failsElsewhere, 5, "apart") }
 
 var late = program("late", func(c *collective.Comm) error {
 	if c.Rank() == 1 {
@@ -141,13 +150,15 @@ func TestStuckCallSaysSoOnceAndGoesOn(t *testing.T) {
 }
 
 // Each transfer outlasts the time-out, and ranks that have no part in it wait for its end.
-var slowLink = program("slow link", func(c *collective.Comm) (err error) {
+var slowLink = program("slow link", func(c *collective.Comm) error {
 	long := make([]byte, 64<<20)
-	switch c.Rank() {
-	case 0:
-		err = collective.Recv(c, long, 1, 0)
-	case 1:
-		err = collective.Send(c, long, 0, 0)
+	other, err := c.Dup()
+	switch {
+	case err != nil:
+	case c.Rank() == 0:
+		err = collective.Recv(other, long, 1, 0)
+	case c.Rank() == 1:
+		err = collective.Send(other, long, 0, 0)
 	}
 	if err := errors.Join(err, collective.Barrier(c)); err != nil {
 		return err

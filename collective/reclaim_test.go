@@ -172,3 +172,29 @@ func lateBarrier(c *collective.Comm) error {
 }
 
 func TestCancelledCallKeepsNoBuffer(t *testing.T) { everywhere(t, forgets, 2, "plain", "p2p") }
+
+// Rank 1 has dropped its slice, but must go on mapping rank 0's.
+var outlivesItsParent = program("outlives its parent", func(world *collective.Comm) error {
+	parent, parentErr := world.Dup()
+	child, childErr := parent.Dup()
+	x, err := collective.Alloc[byte](parent, 1<<20)
+	if err := errors.Join(parentErr, childErr, err); err != nil {
+		return err
+	}
+	copy(x, slices.Repeat([]byte{7}, len(x)))
+	if world.Rank() == 1 {
+		x = make([]byte, len(x))
+	}
+	cancelled, cancel := context.WithCancel(context.Background())
+	cancel()
+	err = errors.Join(collective.Barrier(world), says(collective.Barrier(parent, collective.WithContext(cancelled)), "canceled"), parent.Free())
+	for range 3 {
+		runtime.GC()
+		time.Sleep(10 * time.Millisecond) // for the finalizers
+	}
+	return errors.Join(err, collective.Broadcast(child, x, 0), same("the bytes", all(x, 7), true), child.Free())
+})
+
+func TestSliceOfADeadCommunicatorServesItsChild(t *testing.T) {
+	underMPI(t, outlivesItsParent, 2, "plain")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/mpitest"
@@ -174,4 +175,23 @@ func TestUntakenMessageIsAnErrorOfRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+// No rank gets as far as a message that would show the mistake.
+var allRoots = program("all roots", func(world *collective.Comm) error {
+	for _, distance := range []int{0, 1} { // all send, or all receive
+		c, err := world.Dup()
+		if err != nil {
+			return err
+		}
+		err = collective.Broadcast(c, make([]byte, 4<<20), (c.Rank()+distance)%c.Size(), untiled(naive.Broadcast))
+		if err := errors.Join(says(err, "the ranks disagree"), c.Free()); err != nil {
+			return err
+		}
+	}
+	return nil
+})
+
+func TestLongMessagesOfDifferentRootsDoNotHang(t *testing.T) {
+	underMPI(t, allRoots, 3, "plain", "p2p", "striped")
 }

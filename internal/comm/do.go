@@ -145,7 +145,7 @@ func (c *Comm) count(e *entry, err error) {
 // run replays an entry's programs on a call's buffers.
 func (c *Comm) run(e *entry, call *Call) error {
 	c.serial++
-	c.exec.Call.Name, c.exec.Call.Signature = e.name, e.signature+c.serial
+	c.exec.Call.Name, c.exec.Call.Signature = e.name, engine.Sign(e.signature, c.serial)
 	out, in := call.dst, call.src
 	if e.withinSrc {
 		out = in

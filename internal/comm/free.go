@@ -3,6 +3,7 @@ package comm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
@@ -41,7 +42,7 @@ func (c *Comm) Free() error {
 			errs = append(errs, untakenFrom(from, c.proc.rank))
 		}
 	}
-	c.proc.regions.Disown(c.mesh.ID)
+	c.proc.disownRegions(append(slices.Clip(c.mesh.Ancestors), c.mesh.ID))
 	c.exec.Close()
 	c.cache = cache{}
 	if k := c.collector; k != nil {

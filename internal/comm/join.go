@@ -81,7 +81,11 @@ func join(cfg Config, root *mpi.Comm, attached bool) (control, world *Comm, err 
 		members[r], p.places[r].node = r, int32(r)
 	}
 	meeting := p.newComm(blueprint{id: 1, members: members, line: p.meeting, whyNot: "the ranks have not met"})
-	defer meeting.exec.Close()
+	meeting.serial = p.met
+	defer func() {
+		p.met = meeting.serial
+		meeting.exec.Close()
+	}()
 	line, err := p.hub.Open()
 	if err != nil {
 		return nil, nil, err

@@ -140,13 +140,17 @@ func (p *process) newComm(b blueprint) *Comm {
 	c.mesh = &mesh.Mesh{
 		ID: b.id, Ancestors: b.ancestors, Rank: slices.Index(b.members, p.rank), Peers: r.peers, Seating: r.seating,
 		Board: b.board, Regions: &p.regions, InProcess: p.job != nil, Readable: p.readable,
-		Line: b.line, Alone: p.alone, Policy: &p.policy, Stopped: p.stopped,
+		Line: b.line, Alone: p.alone, Spread: p.spread, Policy: &p.policy, Stopped: p.stopped,
 	}
 	if b.line != nil {
 		b.line.Seat(c.Rank(), c.Size())
 	}
 	c.exec.Init(c.mesh)
-	c.box = mail.NewBox(c.mesh, tuning.MailDirect(c.layout.Job()))
+	direct := tuning.MailDirect(c.layout.Job())
+	if p.attached {
+		direct = min(direct, escortedBytes)
+	}
+	c.box = mail.NewBox(c.mesh, direct)
 	return c
 }
 

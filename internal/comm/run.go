@@ -78,8 +78,12 @@ func abort(err error) {
 
 // Attach joins the MPI that the program has started by itself.
 func Attach(cfg Config) (*Comm, error) {
-	root, err := mpi.Attach()
-	if err != nil {
+	var root *mpi.Comm
+	patience := stall.Policy{Complain: cfg.Complain}
+	if err := patience.Block(fmt.Sprintf("process %d waits in Attach for the other ranks", os.Getpid()), func() (err error) {
+		root, err = mpi.Attach()
+		return err
+	}); err != nil {
 		return nil, fmt.Errorf("attach: %w", err)
 	}
 	control, world, err := join(cfg, root, true)

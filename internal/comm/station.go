@@ -18,6 +18,7 @@ import (
 type station struct {
 	hub     *network.Hub  // nil among goroutines
 	meeting *network.Line // on which the ranks tell each other their first lines
+	met     uint64        // the calls that have been made on it
 	regions shm.Regions
 
 	mu    sync.Mutex
@@ -51,6 +52,18 @@ func (s *station) disown(c *Comm) {
 	s.comms.Store(&list)
 }
 
+// disownRegions leaves to the collector what some communicators have allocated, and could not release because they died.
+// That must wait until no communicator is left on which a peer could lend a part of it.
+func (s *station) disownRegions(owners []uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range owners {
+		if s.regions.Owned(id) && !slices.ContainsFunc(s.live(), func(c *Comm) bool { return c.mesh.Descends(id) }) {
+			s.regions.Disown(id)
+		}
+	}
+}
+
 // chores serves what else this rank has under way while it waits in one call:
 // its messages on all communicators, and the program's own in MPI.
 func (s *station) chores(waited time.Duration) (moved bool) {
@@ -63,6 +76,16 @@ func (s *station) chores(waited time.Duration) (moved bool) {
 	}
 	return moved
 }
+
+func (s *station) spread(flowed time.Time) {
+	for _, c := range s.live() {
+		c.box.Pulse(flowed)
+	}
+}
+
+// escortedBytes is the length from which an attached rank lends a message, so that its receiver needs no help.
+// The escort may share a core with an MPI call that spins, and then moves one ringful in each time slice.
+const escortedBytes = 128 << 10
 
 // escort has a goroutine advance the rank's requests for as long as there are any, if the program may block in MPI meanwhile.
 func (s *station) escort() {

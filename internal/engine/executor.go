@@ -51,6 +51,17 @@ type Call struct {
 	Regions [2]*shm.Region
 }
 
+// serialBits is the low part of a signature, which has the call's place in the sequence.
+const serialBits = 1<<24 - 1
+
+// Sign returns the signature of a call with some hash at a place in the sequence of calls.
+func Sign(hash, serial uint64) uint64 { return hash&^serialBits + serial }
+
+// contradicts reports whether a signature shows that some rank has made another call in place of this one.
+func (c *Call) contradicts(signature uint64) bool {
+	return signature != 0 && signature != c.Signature && (signature^c.Signature)&serialBits == 0
+}
+
 // Init ties x to its mesh.
 func (x *Executor) Init(m *mesh.Mesh) {
 	x.mesh, x.links = m, map[int]*link{}

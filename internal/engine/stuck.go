@@ -58,7 +58,25 @@ func (x *Executor) Check(waited time.Duration) error {
 			return err
 		}
 	}
+	if !x.mesh.InProcess && x.contradicted(at) { // among goroutines the watch has more to say
+		return fmt.Errorf("%w: a rank is stuck in a call with another collective, count, type, operator, root or algorithm (%s)", ErrMismatch, checkAdvice)
+	}
 	return x.vigil.Check(x.mesh, at.peer, at.awaiting != nil, waited)
+}
+
+// contradicted says which call this rank is stuck in, and reports whether another has said that it was stuck in a different one.
+// Where all ranks send, or all receive, no message ever shows that.
+func (x *Executor) contradicted(at position) bool {
+	m := x.mesh
+	if m.Board != nil {
+		m.Board.Stuck(m.Seat(m.Rank)).Store(x.Call.Signature)
+	}
+	if at.awaiting != nil {
+		m.Reach(at.peer).Declare(x.Call.Signature)
+	} else if x.Call.contradicts(m.Board.Stuck(m.Seat(at.peer)).Load()) {
+		return true
+	}
+	return m.Line.Declared(x.Call.contradicts)
 }
 
 // Describe implements [stall.Subject].

@@ -145,6 +145,16 @@ func (b *Box) Serve() bool {
 	return b.advance(idle)
 }
 
+// Pulse is [mesh.Mesh.Pulse] for a caller who cannot know whether the communicator has been freed.
+func (b *Box) Pulse(flowed time.Time) {
+	if b.mu.TryLock() {
+		defer b.mu.Unlock()
+		if !b.closed {
+			b.mesh.Pulse(flowed)
+		}
+	}
+}
+
 // Escort advances the user's requests while the user may be elsewhere, and reports whether any moved, and whether any is unfinished.
 func (b *Box) Escort(mayUseMPI bool) (moved, open bool) {
 	b.mu.Lock()

@@ -59,11 +59,12 @@ type Request struct {
 	number uint64 // among the posted requests, or else among the messages of its lane
 	lane   *lane  // nil if that is open, or leads to this rank
 	// links has one for each form of pattern, of which a send uses inLane. The last is inBox.
-	links  [forms + 1]link
-	heir   *Request // the receive that has claimed a held message
-	vigil  mesh.Vigil
-	tested time.Time // first
-	waiter stall.Waiter
+	links       [forms + 1]link
+	heir        *Request // the receive that has claimed a held message
+	vigil       mesh.Vigil
+	cancellable bool      // a context may end the wait for it
+	tested      time.Time // first
+	waiter      stall.Waiter
 
 	transfer Transfer // if the box has a referee
 }
@@ -183,7 +184,7 @@ func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 	if r.done {
 		return nil
 	}
-	w.Context, w.Busy = ctx, b.net
+	w.Context, w.Busy, r.cancellable = ctx, b.net, ctx != nil && ctx.Done() != nil
 	defer w.Reset()
 	if l := r.lane; r.posted && l != nil && !b.mesh.Failed() {
 		l.urgent++
@@ -233,7 +234,11 @@ func (r *Request) hopeless(waited time.Duration) error {
 	m := r.box.mesh
 	switch {
 	case r.Peer == AnyRank:
-		return r.vigil.CheckAll(m, waited)
+		// A context is how a program says that it expects the wait to be ended from elsewhere.
+		if err := r.vigil.CheckAll(m, waited); !r.cancellable {
+			return err
+		}
+		return nil
 	case r.verb != sending && !r.posted:
 		return nil // its message is on the way, whatever the sender has done since
 	case r.verb != sending && r.lane != nil:

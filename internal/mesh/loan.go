@@ -16,8 +16,11 @@ func (m *Mesh) Region(p unsafe.Pointer, n int) *shm.Region { return m.Regions.Ho
 
 // Shares reports whether every peer on the board maps r, which may be nil.
 func (m *Mesh) Shares(r *shm.Region) bool {
-	return r != nil && r.Mem != nil && (r.Owner == m.ID || slices.Contains(m.Ancestors, r.Owner))
+	return r != nil && r.Mem != nil && m.Descends(r.Owner)
 }
+
+// Descends reports whether the communicator is the one with that ID, or was made from it.
+func (m *Mesh) Descends(id uint64) bool { return id == m.ID || slices.Contains(m.Ancestors, id) }
 
 // Claim must come before a rank uses a loan of the peer's own memory, and [Mesh.Unclaim] after it.
 // A lender that fails first says so, and then waits in [Mesh.Revoke] for such a claim to end.

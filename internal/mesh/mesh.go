@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/shm"
@@ -44,6 +45,8 @@ type Mesh struct {
 
 	// Alone reports whether the rank has no goroutine, but for one that waits, that could still make a call.
 	Alone func() bool
+	// Spread passes on the time of a flow on the rank's other communicators.
+	Spread func(time.Time)
 
 	failure atomic.Pointer[error]
 	mourned sync.Once

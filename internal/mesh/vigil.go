@@ -23,7 +23,7 @@ const (
 // A Vigil finds out, for one wait, whether the peers have left. Its zero value is ready.
 type Vigil struct {
 	sawLeft bool
-	gone    int // ranks, from the first on, that are known to have left
+	gone    int // ranks, from the next one on, that are known to have left
 }
 
 // Suspicious reports whether a wait is so long that it pays to ask why.
@@ -50,21 +50,20 @@ func (v *Vigil) CheckAll(m *Mesh, waited time.Duration) error {
 	if !m.Suspicious(waited) || len(m.Peers) == 1 {
 		return v.conclude(false, nil)
 	}
-	// Each round asks as many ranks as have answered before, so that a job of any size needs few.
+	// A rank asks the next few, so that it also hears if they fail, and then as many more as have left. A job of any size needs few rounds.
 	all := true
-	for peer, end := v.gone, min(2*v.gone+2, len(m.Peers)); peer < end; peer++ {
-		switch {
-		case peer == m.Rank:
-		case m.Seated(peer):
+	for i, end := v.gone, min(max(2*v.gone, 256), len(m.Peers)-1); i < end; i++ {
+		peer := (m.Rank + 1 + i) % len(m.Peers)
+		if m.Seated(peer) {
 			all = all && m.Board.Left(m.Seat(peer))
-		default:
+		} else {
 			all = m.Reach(peer).Left() > 0 && all
 		}
 		if all {
 			v.gone++
 		}
 	}
-	return v.conclude(v.gone == len(m.Peers) && waited > straggling && m.Alone(), ErrAllLeft)
+	return v.conclude(v.gone == len(m.Peers)-1 && waited > straggling && m.Alone(), ErrAllLeft)
 }
 
 // conclude believes a finding the second time, since a peer may have acted just before it left.
@@ -76,11 +75,15 @@ func (v *Vigil) conclude(left bool, err error) error {
 	return nil
 }
 
-// FlowBytes is the length from which the progress of a message counts for the communicator's other ranks, which may be waiting behind it.
+// FlowBytes is the length from which the progress of a message counts for other ranks, which may be waiting behind it.
 const FlowBytes = 1 << 20
 
 // Flow notes that such a message has moved.
-func (m *Mesh) Flow() { m.pulse(time.Now().UnixNano()) }
+func (m *Mesh) Flow() {
+	if now := time.Now(); m.Pulse(now) {
+		m.Spread(now)
+	}
+}
 
 // Flowed returns when that last happened on a rank of this node, or on one that they wait for.
 func (m *Mesh) Flowed() time.Time {
@@ -91,19 +94,21 @@ func (m *Mesh) Flowed() time.Time {
 	if m.Line != nil {
 		at = max(at, m.Line.Heard().UnixNano())
 	}
-	m.pulse(at)
+	m.Pulse(time.Unix(0, at))
 	return time.Unix(0, at)
 }
 
-// pulse passes on the time of a flow, a few times within the patience of those who wait.
-func (m *Mesh) pulse(at int64) {
+// Pulse passes on the time of a flow, a few times within the patience of those who wait, and reports whether it has.
+func (m *Mesh) Pulse(flowed time.Time) bool {
+	at := flowed.UnixNano()
 	if before := m.pulsed.Load(); at-before < int64(m.Policy.Patience()/8) || !m.pulsed.CompareAndSwap(before, at) {
-		return
+		return false
 	}
 	if m.Board != nil && at > m.Board.Flowed().Load() {
 		m.Board.Flowed().Store(at)
 	}
 	if m.Line != nil {
-		_ = m.Line.Pulse(time.Unix(0, at)) // the transfers themselves report a fault of MPI
+		_ = m.Line.Pulse(flowed) // the transfers themselves report a fault of MPI
 	}
+	return true
 }

@@ -12,8 +12,8 @@ void tutti_confine(void) { confined = 1, owner = pthread_self(); }
 
 static int admit(void) { return confined && !pthread_equal(owner, pthread_self()) ? TUTTI_WRONG_THREAD : 0; }
 
-static int64_t sent, received;
-int64_t tutti_totals[2];
+static tutti_counts counts;
+tutti_counts tutti_totals;
 
 int tutti_comm_root(uintptr_t *comm, int *rank, int *size) {
   TRY(MPI(Comm_dup, (H)tutti_bound.world, (H *)comm));
@@ -42,13 +42,14 @@ int tutti_post(uintptr_t comm, tutti_message *m, int n, uintptr_t b0, uintptr_t 
   for (tutti_message *p = m; p < m + n; p++) {
     void *at = (void *)(buffers[p->buffer] + p->offset);
     if (!p->send)
-      TRY(MPI(Irecv, at, p->bytes, (H)byte, p->peer, p->tag, (H)comm, (H *)&p->request));
+      TRY(MPI(Irecv, at, p->bytes, (H)byte, p->peer < 0 ? tutti_bound.any_source : p->peer, p->tag, (H)comm,
+              (H *)&p->request));
     else if (p->synchronous)
       TRY(MPI(Issend, at, p->bytes, (H)byte, p->peer, p->tag, (H)comm, (H *)&p->request));
     else
       TRY(MPI(Isend, at, p->bytes, (H)byte, p->peer, p->tag, (H)comm, (H *)&p->request));
     p->state = TUTTI_POSTED;
-    sent += p->send;
+    counts.sent += p->send;
   }
   return polls ? tutti_test(m, n, polls) : TUTTI_PENDING;
 }
@@ -66,7 +67,7 @@ int tutti_test(tutti_message *m, int n, int polls) {
       }
       if (!code && p->state == TUTTI_CANCELLING) code = MPI(Test_cancelled, &status, &cancelled);
       p->state = cancelled ? TUTTI_CANCELLED : TUTTI_IDLE;
-      received += !p->send && !cancelled;
+      counts.received += !p->send && !cancelled;
       TRY(code);
     }
   }
@@ -93,20 +94,11 @@ int tutti_probe(uintptr_t comm, int peer, int tag, tutti_envelope *found) {
   return MPI(Get_count, &status, (H)tutti_bound.byte, &found->bytes);
 }
 
-int tutti_take(uintptr_t comm, void *buffer, int bytes, int tag) {
-  tutti_status status;
-  tutti_envelope found;
-  TRY(tutti_probe(comm, -1, tag, &found));
-  if (found.peer < 0) return TUTTI_PENDING;
-  received++;
-  return MPI(Recv, buffer, bytes, (H)tutti_bound.byte, found.peer, tag, (H)comm, &status);
-}
-
 int tutti_tally(uintptr_t comm, uintptr_t int64, uintptr_t sum, tutti_message *m) {
-  static int64_t own[2];
+  static tutti_counts own;
   TRY(admit());
-  own[0] = sent, own[1] = received;
-  TRY(MPI(Iallreduce, own, tutti_totals, 2, (H)int64, (H)sum, (H)comm, (H *)&m->request));
+  own = counts;
+  TRY(MPI(Iallreduce, &own, &tutti_totals, 2, (H)int64, (H)sum, (H)comm, (H *)&m->request));
   m->send = 1; // so that its end is not counted
   m->state = TUTTI_POSTED;
   return 0;

@@ -113,7 +113,7 @@ func Cancel(m *Message) error {
 	return failure(cancel(m))
 }
 
-// Any stands for any peer or tag in [Comm.Probe].
+// Any stands for any peer or tag in [Comm.Probe], and for any peer in a receive.
 const Any = -1
 
 // Envelope describes a message.
@@ -126,14 +126,6 @@ func (c *Comm) Probe(peer, tag int32) (e Envelope, found bool, err error) {
 	defer serial.Unlock()
 	e, code := probe(c.handle, peer, tag)
 	return e, code == 0 && e.From >= 0, failure(code)
-}
-
-// Take receives a message with the tag from any rank, if one has arrived. It must fit buf.
-func (c *Comm) Take(buf []byte, tag int32) (found bool, err error) {
-	serial.Lock()
-	code := take(c.handle, buf, tag)
-	serial.Unlock()
-	return finished(code)
 }
 
 // Totals count the messages of all ranks, apart from those of the library's own collectives.

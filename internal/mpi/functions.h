@@ -27,7 +27,6 @@
   X(Isend, (const void *, int, Type, int, int, Comm, Request *))                                        \
   X(Issend, (const void *, int, Type, int, int, Comm, Request *))                                       \
   X(Irecv, (void *, int, Type, int, int, Comm, Request *))                                              \
-  X(Recv, (void *, int, Type, int, int, Comm, Status *))                                                \
   X(Iprobe, (int, int, Comm, int *, Status *))                                                          \
   X(Get_count, (const Status *, Type, int *))                                                           \
   X(Test, (Request *, int *, Status *))                                                                 \

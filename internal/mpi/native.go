@@ -165,15 +165,11 @@ func probe(comm uintptr, peer, tag int32) (Envelope, int) {
 	return Envelope{From: int32(found.peer), Tag: int32(found.tag), Bytes: int32(found.bytes)}, int(code)
 }
 
-func take(comm uintptr, buf []byte, tag int32) int {
-	return int(C.tutti_take(C.uintptr_t(comm), unsafe.Pointer(&buf[0]), C.int(len(buf)), C.int(tag)))
-}
-
 func tally(comm, datatype, op uintptr, m *Message) int {
 	return int(C.tutti_tally(C.uintptr_t(comm), C.uintptr_t(datatype), C.uintptr_t(op), cMessage(m)))
 }
 
-func totals() Totals { return Totals{int64(C.tutti_totals[0]), int64(C.tutti_totals[1])} }
+func totals() Totals { return Totals{int64(C.tutti_totals.sent), int64(C.tutti_totals.received)} }
 
 func vendor(args *vendorArgs) int { return int(C.tutti_vendor((*C.tutti_call)(unsafe.Pointer(args)))) }
 

@@ -59,6 +59,10 @@ typedef struct {
   int peer, tag, bytes;
 } tutti_envelope;
 
+typedef struct {
+  int64_t sent, received;
+} tutti_counts;
+
 // Makes the functions below refuse every thread but the caller's.
 void tutti_confine(void);
 int tutti_comm_root(uintptr_t *comm, int *rank, int *size);
@@ -73,12 +77,10 @@ int tutti_test(tutti_message *m, int n, int polls);
 int tutti_cancel(tutti_message *m);
 // Describes a message that no receive has matched, or sets the peer to -1. Negative arguments match anything.
 int tutti_probe(uintptr_t comm, int peer, int tag, tutti_envelope *found);
-// Receives a message with the tag if there is one, and otherwise returns TUTTI_PENDING.
-int tutti_take(uintptr_t comm, void *buffer, int bytes, int tag);
 // Starts to add up, over all ranks, the messages that have been sent and those that have been received.
 int tutti_tally(uintptr_t comm, uintptr_t int64, uintptr_t sum, tutti_message *m);
 // The result of the latest tally.
-extern int64_t tutti_totals[2];
+extern tutti_counts tutti_totals;
 
 // vendor.c
 

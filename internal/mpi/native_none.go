@@ -30,7 +30,6 @@ func post(uintptr, []Message, *Buffers, int) int  { panic(errNoCgo) }
 func test([]Message, int) int                     { panic(errNoCgo) }
 func cancel(*Message) int                         { panic(errNoCgo) }
 func probe(uintptr, int32, int32) (Envelope, int) { panic(errNoCgo) }
-func take(uintptr, []byte, int32) int             { panic(errNoCgo) }
 func tally(_, _, _ uintptr, _ *Message) int       { panic(errNoCgo) }
 func totals() Totals                              { panic(errNoCgo) }
 func onMainThread() bool                          { panic(errNoCgo) }

@@ -36,6 +36,7 @@ func (h *Hub) Finish(idle func() error) (stray int, err error) {
 		}
 		before = now
 	}
+	h.closeInbox()
 	if err := h.quiet(turn, func() int { return len(h.loads) }); err != nil {
 		return -1, err
 	}
@@ -45,6 +46,14 @@ func (h *Hub) Finish(idle func() error) (stray int, err error) {
 		return -1, nil
 	}
 	return int(slices.Min(slices.Collect(maps.Values(h.strays)))), nil
+}
+
+func (h *Hub) closeInbox() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last := &load{memory: h.inbox.memory}
+	last.takeOver(h.inbox.messages)
+	h.loads, h.ended = append(h.loads, last), true
 }
 
 // drain takes in whatever has arrived.

@@ -19,7 +19,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/mpi"
 )
@@ -54,7 +53,9 @@ type Hub struct {
 	// That is no mistake in a slot that is dead, where some call has failed.
 	strays map[int32]int32
 	dead   map[int32]bool
-	inbox  [noticeBytes / 8]uint64
+	// inbox is a receive for the next notice, which stays posted: a probe for any sender looks at every rank in Open MPI.
+	inbox *load
+	ended bool
 }
 
 // NewHub returns the hub of this process, which must have root to itself.
@@ -102,17 +103,10 @@ func (h *Hub) Poll() error {
 }
 
 func (h *Hub) poll() error {
-	inbox := unsafe.Slice((*byte)(unsafe.Pointer(&h.inbox)), noticeBytes)
 	for range 64 {
-		found, err := h.root.Take(inbox, noticeTag)
-		if found {
-			n := (*notice)(unsafe.Pointer(&h.inbox))
-			err = h.deliver(n, inbox[headBytes:][:n.attached()])
-		}
-		if err != nil {
+		if found, err := h.nextNotice(); err != nil {
 			return err
-		}
-		if !found {
+		} else if !found {
 			break
 		}
 	}
@@ -124,6 +118,29 @@ func (h *Hub) poll() error {
 	h.closing = slices.DeleteFunc(h.closing, func(l *Line) bool { return l.announced })
 	h.tendLoads()
 	return nil
+}
+
+// nextNotice delivers a notice, if one has arrived.
+func (h *Hub) nextNotice() (found bool, err error) {
+	if h.ended {
+		return false, nil
+	}
+	if h.inbox == nil {
+		if h.inbox, err = h.newLoad(noticeBytes); err != nil {
+			return false, err
+		}
+		h.inbox.add(mpi.Message{Bytes: noticeBytes, Peer: mpi.Any, Tag: noticeTag}, 0)
+	}
+	if h.inbox.messages[0].Pending() {
+		found, err = mpi.Test(h.inbox.messages, 1)
+	} else {
+		found, err = h.root.Post(h.inbox.messages, &absolute, 1)
+	}
+	if !found {
+		return false, err
+	}
+	n := (*notice)(h.inbox.memory)
+	return true, h.deliver(n, h.inbox.bytes()[headBytes:][:n.attached()])
 }
 
 // sweep throws away the messages that have arrived for a slot whose line has closed, so that their sends can end.

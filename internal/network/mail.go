@@ -23,8 +23,12 @@ type Mail struct {
 // Unheld is what [Peer.Hold] allows as a rule.
 const Unheld = math.MaxUint64
 
-// bufferAfter is how long a send of an unattended hub waits for its receiver, before it makes do with its copy.
-const bufferAfter = time.Second
+// The receiver of an unattended hub may be blocked in MPI, with its receives posted, and so unable to give credit.
+// A send that has waited for bufferAfter therefore makes do with its copy, and so do the next ones at once, up to mostBuffered bytes.
+const (
+	bufferAfter  = time.Second
+	mostBuffered = 16 << 20
+)
 
 type outbound struct {
 	position, consumed int64  // in the stream of notices and parcels that were not asked for
@@ -33,6 +37,7 @@ type outbound struct {
 	unsettled          []dispatched
 	offer              mailHaul
 	cleared, pressing  bool
+	buffering          bool // until the next credit
 }
 
 // A dispatched message has been handed to MPI whole.
@@ -84,6 +89,9 @@ func (p *Peer) Push(m Mail) (moved, written bool, err error) {
 		return false, false, ErrClosed
 	}
 	d := dispatched{position: o.position}
+	if l.hub.Unattended {
+		d.at = time.Now()
+	}
 	piece, _ := p.parcels()
 	switch staged := p.remote && !m.Foreign; {
 	case o.offer.active && !o.cleared:
@@ -148,8 +156,6 @@ func (p *Peer) sendWhole(m Mail, d *dispatched) (err error) {
 		d.load = nil
 	case err != nil:
 		h.loads = append(h.loads, d.load)
-	case h.Unattended:
-		d.at = time.Now()
 	}
 	return err
 }
@@ -159,17 +165,21 @@ func (p *Peer) Released() uint64 {
 	h, o := p.line.hub, &p.out
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for len(o.unsettled) > 0 && p.within(o.unsettled[0].position) {
-		switch d := o.unsettled[0]; {
-		case d.load == nil:
-		case d.load.done():
+	for ; len(o.unsettled) > 0; o.settled++ {
+		d := &o.unsettled[0]
+		if d.load != nil && d.load.done() {
 			h.recycle(d.load)
-		case h.Unattended && time.Since(d.at) > bufferAfter:
-			h.loads = append(h.loads, d.load) // the receiver may be blocked in MPI, with a receive posted here
-		default:
-			return min(o.settled, o.allowed)
+			d.load = nil
 		}
-		o.unsettled, o.settled = dropFront(o.unsettled, 1), o.settled+1
+		if d.load != nil || !p.within(d.position) {
+			if !h.Unattended || time.Since(d.at) < bufferAfter && (!o.buffering || d.position >= o.consumed+mostBuffered) {
+				break
+			}
+			if o.buffering = true; d.load != nil {
+				h.loads = append(h.loads, d.load)
+			}
+		}
+		o.unsettled = dropFront(o.unsettled, 1)
 	}
 	return min(o.settled, o.allowed)
 }

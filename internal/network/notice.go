@@ -53,6 +53,7 @@ const (
 	press     // more messages wait behind the offered one
 	credit    // the receiver has consumed amount, and allows label messages to complete
 	watch     // the sender waits for the receiver, and wants left, failed and pulse
+	stuck     // the sender waits for the receiver in the call whose signature is label
 	pulse     // data flowed amount nanoseconds ago
 	left      // the sender's line has closed
 	failed    // the same, for the attached reason of amount bytes; wants left in return
@@ -124,9 +125,11 @@ func (p *Peer) hear(n *notice, attachment []byte) {
 	case press:
 		p.in.pressed = n.label
 	case credit:
-		p.out.consumed, p.out.allowed = n.amount(), n.label
+		p.out.consumed, p.out.allowed, p.out.buffering = n.amount(), n.label, false
 	case watch:
 		p.watching = true
+	case stuck:
+		p.stuckIn = n.label
 	case pulse:
 		l.heard.Store(max(l.heard.Load(), time.Now().UnixNano()-n.amount()))
 	case left:

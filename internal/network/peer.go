@@ -21,6 +21,9 @@ type Peer struct {
 	gone     bool         // it has left or failed
 	owes     bool         // an answer to the news of this rank's failure
 
+	declared uint64 // the signature that it has last been told
+	stuckIn  uint64 // the one that it has last told
+
 	unconfirmed int // bytes of letters since the latest that was synchronous; the executor's own
 	out         outbound
 	in          inbound
@@ -70,6 +73,27 @@ func (p *Peer) Left() time.Duration {
 		}
 	}
 	return 0
+}
+
+// Declare tells the peer the signature of the call in which this rank waits for it.
+func (p *Peer) Declare(signature uint64) {
+	p.line.hub.mu.Lock()
+	defer p.line.hub.mu.Unlock()
+	if p.declared != signature && p.tell(newNotice(stuck, 0, signature)) == nil {
+		p.declared = signature
+	}
+}
+
+// Declared reports whether the latest signature that some peer has declared passes a test. That is 0 if it has declared none.
+func (l *Line) Declared(test func(signature uint64) bool) bool {
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	for _, p := range l.peers {
+		if test(p.stuckIn) {
+			return true
+		}
+	}
+	return false
 }
 
 // Heard returns the latest time at which some peer knew a long message of the communicator to flow.

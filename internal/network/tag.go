@@ -5,12 +5,12 @@ import "math/bits"
 // Kind tells apart the messages of one line. A tag is the receiver's slot, followed by the kind.
 type Kind int32
 
+// The kinds.
 const (
-	goAhead    Kind = iota // asks for the parcels of a collective's long message
-	parcel                 // a part of such a message
-	mailParcel             // a part of a user's long message
-	// DeviceOffer, DeviceRequest and DeviceData are left to the executor for GPUs.
-	DeviceOffer
+	goAhead     Kind = iota // asks for the parcels of a collective's long message
+	parcel                  // a part of such a message
+	mailParcel              // a part of a user's long message
+	DeviceOffer             // these three are left to the executor for GPUs
 	DeviceRequest
 	DeviceData
 	// The remaining kinds are the letters of collectives, each with twice the room of the one before.

@@ -84,8 +84,8 @@ const (
 	postedFailure
 )
 
-// seatWords counts a seat's flags: whether its rank has left, and for each lane a bit for each rank that writes to it.
-func (s Shape) seatWords() int { return 1 + int(lanes)*s.setWords() }
+// seatWords counts a seat's flags: whether its rank has left, where it was last stuck, and for each lane a bit for each rank that writes to it.
+func (s Shape) seatWords() int { return 2 + int(lanes)*s.setWords() }
 
 func (s Shape) setWords() int { return (s.Seats + 63) / 64 }
 
@@ -195,7 +195,7 @@ func (b *Board) seat(i int) []atomic.Uint64 {
 
 func (b *Board) writers(lane Lane, seat int) []atomic.Uint64 {
 	n := b.shape.setWords()
-	return b.seat(seat)[1+int(lane)*n:][:n]
+	return b.seat(seat)[2+int(lane)*n:][:n]
 }
 
 // Callers follows which seats have opened a ring to one seat.
@@ -232,6 +232,9 @@ func (b *Board) Hint(key uint64) *atomic.Bool {
 func (b *Board) Order(key uint64) *atomic.Uint64 {
 	return &b.notice.orders[key%uint64(len(b.notice.orders))]
 }
+
+// Stuck returns the word that has the signature of the latest call in which a rank had to wait long.
+func (b *Board) Stuck(seat int) *atomic.Uint64 { return &b.seat(seat)[1] }
 
 // Leave says that a rank will neither write nor read any more.
 func (b *Board) Leave(seat int) { b.seat(seat)[0].Store(1) }

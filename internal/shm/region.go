@@ -20,6 +20,7 @@ type Region struct {
 
 	plot       *Plot // where the user has this rank's part; nil once the region has been disowned
 	start, end uintptr
+	disowned   atomic.Bool
 	users      atomic.Int32 // calls that have said so, or -1 while it is being released
 }
 
@@ -123,7 +124,7 @@ func (rs *Regions) Release(r *Region) error {
 // Disown leaves the regions of a communicator, which can no longer release them, to the collector. Their contents last until then.
 func (rs *Regions) Disown(owner uint64) {
 	for _, r := range rs.all() {
-		if r.Owner != owner {
+		if r.Owner != owner || r.disowned.Swap(true) {
 			continue
 		}
 		plot := r.plot

@@ -111,6 +111,9 @@ func mapZeros(mem []byte) error {
 	return err
 }
 
+// A mapping over a plot has an address in Go's heap that no arithmetic on a pointer has led to.
+//
+//go:nocheckptr
 func mapMemory(fd, offset int, at unsafe.Pointer, bytes, flags int) ([]byte, error) {
 	p, err := unix.MmapPtr(fd, int64(offset), at, uintptr(bytes), unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err != nil {

@@ -82,16 +82,21 @@ func blockInMPI(c *collective.Comm) {
 	C.barrier()
 	check(collective.WaitAll(requests...))
 
-	var request *collective.Request
-	switch c.Rank() {
-	case 0:
-		request = collective.Irecv(c, got, 1, 0)
-	case 1:
-		check(collective.Send(c, long(9), 0, 0))
+	answers := make([][]byte, 2000)
+	requests = nil
+	for i := range answers {
+		answers[i] = slices.Repeat([]byte{byte(c.Rank())}, []int{2 << 20, 200}[min(i/3, 1)])
+		switch c.Rank() {
+		case 0:
+			requests = append(requests, collective.Irecv(c, answers[i], 1, 0))
+		case 1:
+			check(collective.Send(c, answers[i], 0, 0))
+		}
 	}
 	C.barrier()
-	if check(request.Wait()); c.Rank() == 0 && !slices.Equal(got, long(9)) {
-		log.Fatal("the answer is wrong")
+	check(collective.WaitAll(requests...))
+	if c.Rank() == 0 && slices.ContainsFunc(answers, func(answer []byte) bool { return slices.Contains(answer, 0) }) {
+		log.Fatal("an answer is wrong")
 	}
 }
 
