@@ -112,7 +112,7 @@ var failsElsewhere = program("fails elsewhere", func(world *collective.Comm) err
 	case c.Rank() == 3:
 		err = says(collective.Recv(c, make([]int, 1), from[3], 0, soon()), "canceled")
 	case c.Rank() < 3:
-		err = says(collective.Recv(c, make([]int, 1), from[c.Rank()], 0), "stopped by a failure elsewhere", "canceled")
+		err = says(collective.Recv(c, make([]int, 1), from[c.Rank()], 0), "stopped by a failure elsewhere: receive from rank 4", "canceled")
 	}
 	return errors.Join(err, works(world))
 })

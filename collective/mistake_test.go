@@ -214,7 +214,6 @@ var longerBlock = program("longer block", func(world *collective.Comm) error {
 			}
 			whole, src := make([]byte, 8*n), slices.Repeat([]byte{1}, n+more)
 			if c.Rank() == 0 {
-				time.Sleep(2 * time.Millisecond)
 				_ = collective.Alltoallv(c, nil, []int{0, 0}, src, []int{0, len(src)}, how) // it may be over before rank 1 has looked
 			} else {
 				err = is(collective.Alltoallv(c, whole[:n], []int{n, 0}, nil, []int{0, 0}, how), collective.ErrMismatch)
@@ -230,6 +229,6 @@ var longerBlock = program("longer block", func(world *collective.Comm) error {
 func TestVCountsThatDisagreeNeverOverrun(t *testing.T) {
 	everywhere(t, longerBlock, 2, "plain")
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
-		launch(t, l, longerBlock, "p2p", 2, strictMPI(t, l), "TUTTI_TEST_LULL_US=20000").RequireComplete(t, 2)
+		launch(t, l, longerBlock, "p2p", 2, strictMPI(t, l), "TUTTI_TEST_BLIND=3").RequireComplete(t, 2)
 	})
 }

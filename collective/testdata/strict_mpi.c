@@ -4,12 +4,14 @@
 //   TUTTI_TEST_HEAP="LOW HIGH"  it ends the job if a message lies between the two addresses, as Go's heap must not on RDMA
 //   TUTTI_TEST_SLOW_US=N        a send of 32 KiB or more takes that long
 //   TUTTI_TEST_FINALIZE_US=N    so does MPI_Finalize
-//   TUTTI_TEST_LULL_US=N        the rank pauses for that long once it has posted a receive of 32 KiB or more
+//   TUTTI_TEST_BLIND=N          so many tests after a receive is posted find nothing, as if messages took a while
 //   TUTTI_TEST_NO_BUFFERS=1     every send waits for its receive
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static long blind;
 
 static long setting(const char *name) { return getenv(name) ? atol(getenv(name)) : 0; }
 
@@ -35,9 +37,15 @@ int MPI_Isend(const void *buffer, int n, MPI_Datatype type, int peer, int tag, M
 
 int MPI_Irecv(void *buffer, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request) {
   inspect(buffer, n);
-  int code = PMPI_Irecv(buffer, n, type, peer, tag, comm, request);
-  if (n >= 32 << 10 && setting("TUTTI_TEST_LULL_US")) usleep(setting("TUTTI_TEST_LULL_US"));
-  return code;
+  blind = setting("TUTTI_TEST_BLIND");
+  return PMPI_Irecv(buffer, n, type, peer, tag, comm, request);
+}
+
+int MPI_Test(MPI_Request *request, int *done, MPI_Status *status) {
+  if (blind == 0) return PMPI_Test(request, done, status);
+  blind--, *done = 0;
+  usleep(500);
+  return MPI_SUCCESS;
 }
 
 int MPI_Finalize(void) {

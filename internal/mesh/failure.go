@@ -8,6 +8,12 @@ import (
 // ErrPeerFailed marks the error of a rank that only suffers from another's.
 var ErrPeerFailed = errors.New("stopped by a failure elsewhere")
 
+// An echo is such an error, with the text of the first failure.
+type echo string
+
+func (e echo) Error() string { return ErrPeerFailed.Error() + ": " + string(e) }
+func (e echo) Unwrap() error { return ErrPeerFailed }
+
 // Fail kills the communicator, tells the other ranks, and returns err.
 // By then MPI has let go of the memory of all calls but one that is in the middle of a step.
 func (m *Mesh) Fail(err error) error {
@@ -22,6 +28,9 @@ func (m *Mesh) Kill(err error) {
 	m.failure.CompareAndSwap(nil, &err)
 	m.mourned.Do(func() {
 		reason := m.Cause().Error()
+		if first, ok := errors.AsType[echo](m.Cause()); ok { // so that the text does not grow from rank to rank
+			reason = string(first)
+		}
 		if m.Board != nil {
 			m.Board.Fail(reason)
 		}
@@ -51,16 +60,16 @@ func (m *Mesh) Check() error {
 		return err
 	}
 	if err := m.Stopped.Load(); err != nil {
-		return fmt.Errorf("%w: %s", ErrPeerFailed, (*err).Error())
+		return echo((*err).Error())
 	}
 	if m.Board != nil {
 		if reason, failed := m.Board.Failure(); failed {
-			return fmt.Errorf("%w: %s", ErrPeerFailed, reason)
+			return echo(reason)
 		}
 	}
 	if m.Line != nil {
 		if reason, failed := m.Line.Trouble(); failed {
-			return fmt.Errorf("%w: %s", ErrPeerFailed, reason)
+			return echo(reason)
 		}
 	}
 	return nil
