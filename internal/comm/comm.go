@@ -144,7 +144,7 @@ func (c *Comm) Vendor() (*mpi.Comm, error) {
 	// MPI lets nothing else of this rank advance meanwhile, so the ranks meet first.
 	err := c.barrier("vendor")
 	if err == nil {
-		c.vendor, err = c.proc.hub.Root().Subset(members)
+		c.vendor, err = c.proc.hub.Subset(members)
 	}
 	return c.vendor, err
 }

@@ -22,12 +22,12 @@ int tutti_comm_root(uintptr_t *comm, int *rank, int *size) {
   return MPI(Comm_size, (H)*comm, size);
 }
 
-int tutti_comm_subset(uintptr_t parent, const int *ranks, int n, uintptr_t *comm) {
+int tutti_comm_subset(uintptr_t parent, const int *ranks, int n, int tag, uintptr_t *comm) {
   uintptr_t all = 0, some = 0;
   TRY(admit());
   TRY(MPI(Comm_group, (H)parent, (H *)&all));
   TRY(MPI(Group_incl, (H)all, n, ranks, (H *)&some));
-  TRY(MPI(Comm_create_group, (H)parent, (H)some, 0, (H *)comm));
+  TRY(MPI(Comm_create_group, (H)parent, (H)some, tag, (H *)comm));
   TRY(MPI(Group_free, (H *)&some));
   TRY(MPI(Group_free, (H *)&all));
   return MPI(Comm_set_errhandler, (H)*comm, (H)tutti_bound.errors_return);

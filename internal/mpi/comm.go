@@ -20,8 +20,9 @@ func (c *Comm) Rank() int { return c.rank }
 func (c *Comm) Size() int { return c.size }
 
 // Subset makes a communicator of the given ranks, all of which must call it.
-// It keeps every other goroutine out of MPI until they have.
-func (c *Comm) Subset(ranks []int) (*Comm, error) {
+// It keeps every other goroutine out of MPI until they have. Open MPI sends
+// ordinary messages with the tag meanwhile, so no receive on c may match that.
+func (c *Comm) Subset(ranks []int, tag int32) (*Comm, error) {
 	sub := &Comm{size: len(ranks)}
 	members := make([]int32, len(ranks))
 	for i, r := range ranks {
@@ -33,7 +34,7 @@ func (c *Comm) Subset(ranks []int) (*Comm, error) {
 	serial.Lock()
 	defer serial.Unlock()
 	var err error
-	sub.handle, err = subset(c.handle, members)
+	sub.handle, err = subset(c.handle, members, tag)
 	return sub, err
 }
 

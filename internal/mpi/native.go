@@ -136,9 +136,9 @@ func rootComm() (*Comm, error) {
 	return &Comm{handle: uintptr(handle), rank: int(rank), size: int(size)}, failure(int(code))
 }
 
-func subset(parent uintptr, ranks []int32) (uintptr, error) {
+func subset(parent uintptr, ranks []int32, tag int32) (uintptr, error) {
 	var handle C.uintptr_t
-	code := C.tutti_comm_subset(C.uintptr_t(parent), (*C.int)(&ranks[0]), C.int(len(ranks)), &handle)
+	code := C.tutti_comm_subset(C.uintptr_t(parent), (*C.int)(&ranks[0]), C.int(len(ranks)), C.int(tag), &handle)
 	return uintptr(handle), failure(int(code))
 }
 

@@ -66,7 +66,7 @@ typedef struct {
 // Makes the functions below refuse every thread but the caller's.
 void tutti_confine(void);
 int tutti_comm_root(uintptr_t *comm, int *rank, int *size);
-int tutti_comm_subset(uintptr_t parent, const int *ranks, int n, uintptr_t *comm);
+int tutti_comm_subset(uintptr_t parent, const int *ranks, int n, int tag, uintptr_t *comm);
 int tutti_comm_free(uintptr_t comm);
 // Starts the messages, and then goes on as tutti_test.
 int tutti_post(uintptr_t comm, tutti_message *m, int n, uintptr_t b0, uintptr_t b1, uintptr_t b2, uintptr_t b3,

@@ -18,24 +18,24 @@ func (object) symbol(string) uintptr            { panic(errNoCgo) }
 func (object) identify() (string, string, int)  { panic(errNoCgo) }
 func (object) bind(Library) (bool, bool, error) { panic(errNoCgo) }
 
-func initialize(int) error                        { panic(errNoCgo) }
-func facts() (int, int, string, error)            { panic(errNoCgo) }
-func finalize(uintptr) error                      { panic(errNoCgo) }
-func abort(int)                                   { panic(errNoCgo) }
-func errorText(int) string                        { panic(errNoCgo) }
-func rootComm() (*Comm, error)                    { panic(errNoCgo) }
-func subset(uintptr, []int32) (uintptr, error)    { panic(errNoCgo) }
-func freeComm(uintptr) error                      { panic(errNoCgo) }
-func post(uintptr, []Message, *Buffers, int) int  { panic(errNoCgo) }
-func test([]Message, int) int                     { panic(errNoCgo) }
-func cancel(*Message) int                         { panic(errNoCgo) }
-func probe(uintptr, int32, int32) (Envelope, int) { panic(errNoCgo) }
-func tally(_, _, _ uintptr, _ *Message) int       { panic(errNoCgo) }
-func totals() Totals                              { panic(errNoCgo) }
-func onMainThread() bool                          { panic(errNoCgo) }
-func confine()                                    { panic(errNoCgo) }
-func watchFinalize(uintptr) error                 { panic(errNoCgo) }
-func vendor(*vendorArgs) int                      { panic(errNoCgo) }
+func initialize(int) error                            { panic(errNoCgo) }
+func facts() (int, int, string, error)                { panic(errNoCgo) }
+func finalize(uintptr) error                          { panic(errNoCgo) }
+func abort(int)                                       { panic(errNoCgo) }
+func errorText(int) string                            { panic(errNoCgo) }
+func rootComm() (*Comm, error)                        { panic(errNoCgo) }
+func subset(uintptr, []int32, int32) (uintptr, error) { panic(errNoCgo) }
+func freeComm(uintptr) error                          { panic(errNoCgo) }
+func post(uintptr, []Message, *Buffers, int) int      { panic(errNoCgo) }
+func test([]Message, int) int                         { panic(errNoCgo) }
+func cancel(*Message) int                             { panic(errNoCgo) }
+func probe(uintptr, int32, int32) (Envelope, int)     { panic(errNoCgo) }
+func tally(_, _, _ uintptr, _ *Message) int           { panic(errNoCgo) }
+func totals() Totals                                  { panic(errNoCgo) }
+func onMainThread() bool                              { panic(errNoCgo) }
+func confine()                                        { panic(errNoCgo) }
+func watchFinalize(uintptr) error                     { panic(errNoCgo) }
+func vendor(*vendorArgs) int                          { panic(errNoCgo) }
 
 // Malloc needs cgo.
 func Malloc(int) unsafe.Pointer { panic(errNoCgo) }

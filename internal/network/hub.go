@@ -70,6 +70,9 @@ func NewHub(root *mpi.Comm, cfg Config) *Hub {
 // Root returns the MPI communicator on which everything travels.
 func (h *Hub) Root() *mpi.Comm { return h.root }
 
+// Subset makes an MPI communicator of some ranks of the job, as [mpi.Comm.Subset] does.
+func (h *Hub) Subset(ranks []int) (*mpi.Comm, error) { return h.root.Subset(ranks, subsetTag) }
+
 // Open returns a new line. The first has the number 0, on every rank.
 func (h *Hub) Open() (*Line, error) {
 	h.mu.Lock()

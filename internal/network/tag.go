@@ -24,8 +24,11 @@ const (
 	mostRoom  = leastRoom << (kinds - 1 - firstLetter)
 )
 
-// noticeTag lies in slot 0, which no line has.
-const noticeTag = 0
+// These lie in slot 0, which no line has.
+const (
+	noticeTag = 0
+	subsetTag = 1
+)
 
 // mostSlots bounds what a hub remembers of lines that have ended.
 const mostSlots = 1<<16 - 1
