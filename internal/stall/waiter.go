@@ -103,7 +103,7 @@ const (
 	longestSleep = 10 * time.Millisecond
 )
 
-// yielding counts the waits of this process, if it is one rank, that have stopped spinning.
+// yielding counts the waits of this process, if it is one rank, that have stopped spinning and are not asleep.
 var yielding atomic.Int32
 
 // Reset notes that the wait is over, or has seen progress.
@@ -111,15 +111,20 @@ func (w *Waiter) Reset() {
 	// Where spinning keeps failing, the peer may well be waiting for this very core.
 	if w.turns >= spins {
 		w.rewind()
-		if w.began, w.complained = (time.Time{}), false; w.counted {
-			w.counted = false
-			yielding.Add(-1)
-		}
+		w.began, w.complained = time.Time{}, false
+		w.standDown()
 		w.skipped = min(w.skipped+spins/8, spins-spins/16)
 	} else if w.turns > w.skipped {
 		w.skipped = 0
 	}
 	w.turns = w.skipped
+}
+
+func (w *Waiter) standDown() {
+	if w.counted {
+		w.counted = false
+		yielding.Add(-1)
+	}
 }
 
 func (w *Waiter) rewind() {
@@ -237,6 +242,7 @@ func (w *Waiter) review() error {
 			return err
 		}
 	}
+	w.standDown()
 	time.Sleep(min(waited/32, longestSleep))
 	w.turns = spins + 5*tick - 2 // review again after the next poll
 	return nil
