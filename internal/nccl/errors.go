@@ -63,9 +63,11 @@ const (
 // lastWarning returns the text of the process's latest failure. The library hands it out
 // with no lock, and in-process ranks tend to fail together, so it counts once it stands still.
 func (l *Library) lastWarning() (text string) {
-	for range 10 {
+	for reads, repeats := 0, 0; reads < 20; reads++ {
 		previous := text
-		if text = l.lastError(); text != "" && text == previous {
+		if text = l.lastError(); text == "" || text != previous {
+			repeats = 0
+		} else if repeats++; repeats == 3 { // two ranks that write one after the other can leave the same half twice
 			break
 		}
 		time.Sleep(time.Millisecond)
