@@ -9,7 +9,7 @@ QUICKLY := -gcflags='all=-N -l -dwarf=false' -ldflags=-s
 GO_TEST := go test -vet=off
 
 # The tests of these start no goroutines, so the race detector has nothing to find in them.
-SERIAL := plan|internal/(catalog|cost|form|record|tuning)|bench/internal/(compare|dataset|diagnose|export|findings|fit|links|nccldebug|render|result|sample|simgrid|units|verify)
+SERIAL := plan|plan/(catalog|cost|form|record)|tuning|(analyze|ingest)/[a-z]+|output/(export|table)|result|units|sample|simgrid|verify
 
 .PHONY: test tools build gpu-check bench two-hosts slurm lint race cross arm portable
 
@@ -32,7 +32,7 @@ build:
 
 # Builds one file to copy to a machine with an NVIDIA GPU, where it needs no Go, MPI or CUDA toolkit.
 gpu-check:
-	CGO_ENABLED=1 go build -trimpath -ldflags=-s -o bin/gpu-check ./internal/gpucheck
+	CGO_ENABLED=1 go build -trimpath -ldflags=-s -o bin/gpu-check ./tools/gpucheck
 	@[ $$(wc -c <bin/gpu-check) -lt $$((50 << 20)) ] || { echo "bin/gpu-check has outgrown 50 MiB" >&2; exit 1; }
 	@echo "Copy bin/gpu-check to the machine with the GPU, and run it there."
 
@@ -66,8 +66,8 @@ cross: arm portable
 # shared-memory ring under emulation. The build for macOS covers the rest.
 arm:
 	scripts/install-packages.sh $(ARM_PACKAGES)
-	$(ARM64) go build $(QUICKLY) ./examples/gpu ./bench/internal/launch ./bench/internal/machine
-	GOARCH=arm64 $(GO_TEST) -short -exec qemu-aarch64 ./internal/kernel ./internal/shm
+	$(ARM64) go build $(QUICKLY) ./examples/gpu ./bench/internal/launch ./bench/internal/launch/machine
+	GOARCH=arm64 $(GO_TEST) -short -exec qemu-aarch64 ./internal/kernel ./internal/transport/shm
 
 # Compiles every package for macOS and Windows, and links mpibench.
 portable:

@@ -14,7 +14,7 @@
 package bench
 
 import (
-	"github.com/tutti-hpc/tutti/bench/internal/own"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -32,17 +32,17 @@ type Element interface {
 type Op[T Element] func(dst, left, right []T)
 
 // Function is a plain function with its name, its collective and its element type.
-type Function own.Handle
+type Function useralgo.Handle
 
 // Needing returns f with conditions on the calls that it serves, such as [plan.PowerOfTwo].
 func (f *Function) Needing(needs plan.Needs) *Function {
-	return (*Function)((*own.Handle)(f).Function().Needing(needs).Handle())
+	return (*Function)((*useralgo.Handle)(f).Function().Needing(needs).Handle())
 }
 
 // InPlace reports whether dst and src share memory, so that writing the one
 // changes the other. Then they are the same slice or, if only one of them has a
 // block for each rank, the other is the rank's own block of it.
 func InPlace[T Element](dst, src []T) bool {
-	_, overlap := own.Offset(dst, src)
+	_, overlap := useralgo.Offset(dst, src)
 	return overlap
 }

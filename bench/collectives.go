@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"github.com/tutti-hpc/tutti/bench/internal/own"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -86,9 +86,9 @@ func rooted[T Element](name string, kind plan.Collective, f func(*collective.Com
 	})
 }
 
-func describe[T Element](name string, kind plan.Collective, given bool, f own.General[T]) *Function {
+func describe[T Element](name string, kind plan.Collective, given bool, f useralgo.General[T]) *Function {
 	if !given {
 		f = nil
 	}
-	return (*Function)(own.New(name, kind, f).Handle())
+	return (*Function)(useralgo.New(name, kind, f).Handle())
 }

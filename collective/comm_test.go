@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

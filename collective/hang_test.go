@@ -13,7 +13,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 func is(err, cause error) error {

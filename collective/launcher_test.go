@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // What the program in testdata/launched prints once for each job.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 var repeats = program("repeats", func(c *collective.Comm) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/recdoubling"
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

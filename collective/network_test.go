@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/catalog"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/catalog"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

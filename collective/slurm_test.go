@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // TestSlurm needs the cluster of scripts/with-slurm.sh, and both of Debian's MPIs.

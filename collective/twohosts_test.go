@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	_ "github.com/tutti-hpc/tutti/bench/cli" // so that it is compiled before a time limit runs, and a change to it is tested
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 func TestREADME(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/gputrial"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
 )
 
 // isItsOwnMean averages n equal values, with one other in the middle, that all ranks have.

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
 )
 
 // ErrOutOfMemory is the cause that [errors.Is] finds when the GPU has no room for a buffer, or for a call's scratch.

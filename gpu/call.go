@@ -6,7 +6,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
 )
 
 func describe[T any](kind comm.Kind, dst, src Buffer[T], op collective.Op, root int, options []collective.CallOption) device.Call {

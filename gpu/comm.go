@@ -3,7 +3,7 @@ package gpu
 import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
 )
 
 // Comm is a communicator whose ranks have a GPU each. Several may have the same one.

@@ -16,10 +16,10 @@ import (
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/device"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/team"
+	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -28,7 +28,7 @@ func refused(t *testing.T, options func(rank int) []gpu.Option, parts ...string)
 	t.Helper()
 	require.NoError(t, collective.Run(func(c *collective.Comm) error {
 		_, err := gpu.Open(c, options(c.Rank())...)
-		return errors.Join(says(err, parts...), same("its being a refusal", team.IsRefusal(err), true), collective.Barrier(c))
+		return errors.Join(says(err, parts...), same("its being a refusal", bootstrap.IsRefusal(err), true), collective.Barrier(c))
 	}, collective.Ranks(3)))
 }
 

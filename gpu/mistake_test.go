@@ -13,10 +13,10 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/gputrial"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
 )
 
 func failure[T any](_ T, err error) error { return err }

@@ -3,7 +3,7 @@ package gpu
 import (
 	"reflect"
 
-	"github.com/tutti-hpc/tutti/internal/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
 )
 
 // Symmetric is memory of NVSHMEM's: every rank has a part of the same length, which the

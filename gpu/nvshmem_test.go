@@ -11,10 +11,10 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 var putsInARing = program("puts in a ring", func(r rank) error {

@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/tutti-hpc/tutti/internal/device"
+import "github.com/tutti-hpc/tutti/internal/gpu/device"
 
 // Stream is a queue of work that a GPU does in order, while the host goes on.
 // It does not wait for the driver's default stream.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tutti-hpc/tutti/algo/recdoubling"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/tutti-hpc/tutti/internal/form"
+import "github.com/tutti-hpc/tutti/internal/plan/form"
 
 // Group is one rank's view of the ranks that run an algorithm, numbered from 0.
 // Passing a view of fewer or renumbered ranks to another algorithm's Record

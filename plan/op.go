@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/tutti-hpc/tutti/internal/form"
+import "github.com/tutti-hpc/tutti/internal/plan/form"
 
 // Op is one operation, for [Group.Step]. The destination of an operation may be
 // the same range as an operand, but may not overlap it in part. The zero Op does nothing.

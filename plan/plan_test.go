@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tutti-hpc/tutti/internal/form"
-	"github.com/tutti-hpc/tutti/internal/prove"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/tutti-hpc/tutti/internal/form"
+import "github.com/tutti-hpc/tutti/internal/plan/form"
 
 // Range is a run of elements in the input, the output or scratch. It may be
 // divided into blocks. The zero Range is empty.

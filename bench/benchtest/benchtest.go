@@ -14,10 +14,10 @@ import (
 	"fmt"
 
 	"github.com/tutti-hpc/tutti/bench"
-	"github.com/tutti-hpc/tutti/bench/internal/check"
-	"github.com/tutti-hpc/tutti/bench/internal/own"
-	"github.com/tutti-hpc/tutti/bench/internal/runaway"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/check"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -34,7 +34,7 @@ func TestPlan(alg *plan.Algorithm, ranks ...int) error {
 // goroutines whose sends wait for their receives, with awkward counts, every operator
 // and root, and in place. The error describes the smallest call that it gets wrong.
 func TestFunction(f *bench.Function, ranks ...int) error {
-	function := (*own.Handle)(f).Function()
+	function := (*useralgo.Handle)(f).Function()
 	if err := function.Validate(); err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/check"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/runaway"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/check"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -42,7 +42,7 @@ It exits with 1 if it finds a mistake.`,
 	flags.Var(one(&options.Limit, "TIME", runaway.Limit.String(), duration), "timeout", "how long a rank may compute before its loop counts as endless; 0 for no limit")
 
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if !job.Speaks() {
+		if !spawn.Speaks() {
 			return nil
 		}
 		algorithms, err := check.Choose(collectives, names)

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/site"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/jobinfo"
 )
 
 // An Option adds to the program that [Main] runs. The zero Option adds nothing.
@@ -56,14 +56,14 @@ func (p *program) run() int {
 	root.AddCommand(p.pipelineCommand(), p.plotCommand(), p.reportCommand())
 	root.AddCommand(p.importCommand(), p.compareCommand(), p.diagnoseCommand())
 	root.AddCommand(p.checkCommand(), p.explainCommand(), p.predictCommand())
-	root.Version = cmp.Or(site.Version(), "unknown")
+	root.Version = cmp.Or(jobinfo.Version(), "unknown")
 	root.Flags().Bool("version", false, "print Tutti's version") // cobra's own would take -v too
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetGlobalNormalizationFunc(normalizeFlag)
 	root.SetArgs(normalizeArgs(p.args))
-	if !job.Speaks() {
+	if !spawn.Speaks() {
 		p.stdout = io.Discard
 	}
 	root.SetOut(p.stdout)
@@ -72,7 +72,7 @@ func (p *program) run() int {
 	if err == nil {
 		return 0
 	}
-	if say, fail := job.Share(err); !fail {
+	if say, fail := spawn.Share(err); !fail {
 		return 0
 	} else if say {
 		p.note(err.Error())

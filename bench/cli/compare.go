@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/compare"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/compare"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 )
 
 func (p *program) compareCommand() *cobra.Command {
@@ -32,7 +32,7 @@ Exit status: 0 no regression; 1 a regression, wrong data, or cases of BASE that 
 			if len(inputs) != 2 {
 				return fmt.Errorf("compare takes two inputs, BASE and NEW, but got %d; put repeats in a folder for each side", len(inputs))
 			}
-			if !job.Speaks() {
+			if !spawn.Speaks() {
 				return nil
 			}
 			return p.compare(inputs, in, threshold, format)
@@ -61,7 +61,7 @@ func (p *program) compare(inputs []string, in inputFlags, threshold float64, for
 	for i, path := range inputs {
 		set, err := p.load([]string{path}, in)
 		if errors.Is(err, errNoInput) {
-			err = fmt.Errorf("%s holds no measurement", render.Printable(path))
+			err = fmt.Errorf("%s holds no measurement", table.Printable(path))
 		}
 		if err != nil {
 			return err
@@ -69,11 +69,11 @@ func (p *program) compare(inputs []string, in inputFlags, threshold float64, for
 		sides[i] = compare.Side{Set: set, Path: path}
 	}
 	if sides[0].Empty() {
-		return fmt.Errorf("the base, %s, ended before its first measurement", render.Printable(inputs[0]))
+		return fmt.Errorf("the base, %s, ended before its first measurement", table.Printable(inputs[0]))
 	}
 	report := compare.Compare(sides[0], sides[1], threshold)
 	for _, warning := range report.Warnings {
-		p.note("warning: " + render.Printable(warning))
+		p.note("warning: " + table.Printable(warning))
 	}
 	var err error
 	if format == "csv" {
@@ -85,7 +85,7 @@ func (p *program) compare(inputs []string, in inputFlags, threshold float64, for
 		err = report.WriteTable(p.stdout)
 	}
 	if failure := report.Failure(); err == nil && failure != "" {
-		return asFinding(errors.New(render.Printable(failure)))
+		return asFinding(errors.New(table.Printable(failure)))
 	}
 	return err
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 const hostDevice = "cpu"
@@ -47,16 +47,16 @@ func (f *deviceFlags) platform(flags *pflag.FlagSet, preset string) (*cuda.Platf
 }
 
 // place makes the ranks suit the GPUs. It asks the driver where this process can, and if strict refuses what that lacks.
-func (f *deviceFlags) place(platform cuda.Platform, where *job.Where, strict bool) error {
+func (f *deviceFlags) place(platform cuda.Platform, where *spawn.Where, strict bool) error {
 	where.Args = slices.DeleteFunc(where.Args, func(arg string) bool { return strings.HasPrefix(arg, "--ngpus=") })
 	launch, launched := mpi.Launched()
 	processes := slices.Max(append([]int{launch.Size}, where.Ranks...))
-	foreign := launched || where.Launcher != "" || where.Engine == job.MPI
+	foreign := launched || where.Launcher != "" || where.Engine == spawn.MPI
 	switch {
 	case f.gpus > 1 && (processes > 1 || foreign && launch.Size != 1):
 		return fmt.Errorf("-g %d drives its GPUs from one process, without MPI; across processes each has one GPU, so start %[1]d times as many ranks with -g 1", f.gpus)
 	case f.gpus > 1, f.gpus == 1 && !foreign && processes == 0:
-		where.Engine, where.Ranks, where.Alone = job.Local, []int{f.gpus}, true
+		where.Engine, where.Ranks, where.Alone = spawn.Local, []int{f.gpus}, true
 	case launched:
 		bindEarly(platform)
 		return nil

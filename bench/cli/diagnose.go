@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/diagnose"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/links"
-	"github.com/tutti-hpc/tutti/bench/internal/nccldebug"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/diagnose"
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // diagnosing holds the flags of diagnose.
 type diagnosing struct {
 	inputFlags
-	peaks      links.Peaks
+	peaks      interconnect.Peaks
 	format     string
 	all, links bool
 }
@@ -43,17 +43,17 @@ Exit status: 0 no run is invalid, though some may be slow; 1 one is; 2 could not
 			case f.links && len(inputs) > 0:
 				return errors.New("--links lists the named links, and takes no input; choose one with --peak")
 			case f.links:
-				return links.Print(p.stdout)
+				return interconnect.Print(p.stdout)
 			case len(inputs) == 0:
 				return errors.New("diagnose takes results, logs or folders of them, as in mpibench diagnose logs/")
-			case !job.Speaks():
+			case !spawn.Speaks():
 				return nil
 			}
 			return p.diagnose(inputs, f)
 		},
 	}
 	flags := cmd.Flags()
-	peak := one(&f.peaks, "LIST", "", links.ParseList)
+	peak := one(&f.peaks, "LIST", "", interconnect.ParseList)
 	peak.list = true
 	flags.Var(peak, "peak", "the bus bandwidth to expect, one way, like 450GB/s or 400Gb/s; or links, like nvlink4,ib-ndr:8")
 	flags.BoolVar(&f.links, "links", false, "list the named links, with their figures and sources")
@@ -78,7 +78,7 @@ func (p *program) diagnose(inputs []string, f diagnosing) error {
 	if f.format == "json" {
 		err = report.WriteJSON(p.stdout)
 	} else {
-		err = report.Print(p.stdout, f.all, render.Printable)
+		err = report.Print(p.stdout, f.all, table.Printable)
 	}
 	switch missed := slices.IndexFunc(report.Unread, func(path string) bool { return slices.Contains(inputs, path) }); {
 	case err != nil:
@@ -88,7 +88,7 @@ func (p *program) diagnose(inputs []string, f diagnosing) error {
 	case report.Count(diagnose.Invalid) > 0:
 		return asFinding(errors.New("some runs are missing"))
 	case missed >= 0:
-		return fmt.Errorf("%s could not be read", render.Printable(report.Unread[missed]))
+		return fmt.Errorf("%s could not be read", table.Printable(report.Unread[missed]))
 	}
 	return nil
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/tutti-hpc/tutti/bench/internal/doctor"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 func (p *program) doctorCommand() *cobra.Command {
@@ -38,7 +38,7 @@ Exit status: 0 fine, also without MPI or a GPU; 1 something that is installed do
 		}
 		sections = append(sections, jobs...)
 		// Under a launcher, each rank that tried the first GPU would take some of its memory.
-		if job.Speaks() {
+		if spawn.Speaks() {
 			sections = append(sections, doctor.GPUs())
 		}
 		for i, section := range sections {
@@ -55,7 +55,7 @@ Exit status: 0 fine, also without MPI or a GPU; 1 something that is installed do
 	return cmd
 }
 
-func examineJobs(cmd *cobra.Command, where job.Where) ([]doctor.Section, error) {
+func examineJobs(cmd *cobra.Command, where spawn.Where) ([]doctor.Section, error) {
 	launch, launched := mpi.Launched()
 	if !launched && !where.Relay {
 		return doctor.Launchers(cmd.Context(), where)

@@ -11,15 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/chart"
-	"github.com/tutti-hpc/tutti/bench/internal/explain"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/own"
-	"github.com/tutti-hpc/tutti/bench/internal/predict"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/explain"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 )
 
 // explaining holds the flags of explain.
@@ -56,7 +56,7 @@ Exit status: 0 fine; 1 an algorithm of the program's own gets the call wrong; 2 
 	f.Var(one(&f.ranksPerNode, "N", "", between(1, maxRanks)), "ranks-per-node", "ranks on each node, for node-aware algorithms")
 	f.out.declare(f.FlagSet, "also draw a diagram, in a .svg, .png or .pdf file")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if !job.Speaks() {
+		if !spawn.Speaks() {
 			return nil
 		}
 		return cmp.Or(p.explain(f), f.out.close())
@@ -113,7 +113,7 @@ func (f *explaining) tell(subject explain.Subject, note func(string)) (*explain.
 	if err != nil {
 		return nil, err
 	}
-	if function := own.FunctionOf(alg); function != nil && call.HasData() {
+	if function := useralgo.FunctionOf(alg); function != nil && call.HasData() {
 		if f.Changed("datatype") && call.Type != function.Type {
 			return nil, function.Serves(call)
 		}
@@ -150,7 +150,7 @@ func (p *program) printStories(stories []*explain.Story) error {
 		if story.Mistake != nil {
 			wrong, text = append(wrong, story.Algorithm.Name), text+"\nMistake\n"
 			for line := range strings.Lines(story.Mistake.Error()) {
-				text += "  " + strings.TrimSpace(render.Printable(line)) + "\n"
+				text += "  " + strings.TrimSpace(table.Printable(line)) + "\n"
 			}
 		}
 		if _, err := io.WriteString(p.stdout, text); err != nil {

@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/export"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/export"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 )
 
 func (p *program) importCommand() *cobra.Command {
@@ -33,7 +33,7 @@ Exit status: 0 fine; 1 printed, but the inputs have wrong data; 2 nothing was pr
 			if len(inputs) == 0 {
 				return errors.New("import takes files or folders, as in mpibench import logs --format csv")
 			}
-			if !job.Speaks() {
+			if !spawn.Speaks() {
 				return nil
 			}
 			return p.importInputs(inputs, in, format)
@@ -54,7 +54,7 @@ func (p *program) importInputs(inputs []string, in inputFlags, format string) er
 		return errNoRows
 	}
 	for _, skip := range set.Skips {
-		p.note(render.Printable(skip))
+		p.note(table.Printable(skip))
 	}
 	if err := export.Write(p.stdout, format, set, p.note); err != nil {
 		return err

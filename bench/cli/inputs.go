@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // inputFlags holds the flags of every command that reads results and logs.
@@ -31,7 +31,7 @@ func (p *program) load(inputs []string, f inputFlags) (*dataset.Set, error) {
 func (p *program) admit(set *dataset.Set) (*dataset.Set, error) {
 	nothing := set.Empty() && len(set.Tables) == 0
 	if nothing && len(set.Warnings) == 1 {
-		return nil, errors.New(render.Printable(set.Warnings[0].String()))
+		return nil, errors.New(table.Printable(set.Warnings[0].String()))
 	}
 	p.mention(set.Warnings, set.Notes)
 	if nothing {
@@ -42,7 +42,7 @@ func (p *program) admit(set *dataset.Set) (*dataset.Set, error) {
 
 func (p *program) mention(warnings, notes []dataset.Warning) {
 	for _, w := range warnings {
-		p.note("warning: " + render.Printable(w.String()))
+		p.note("warning: " + table.Printable(w.String()))
 	}
 	// A folder of logs gives the same note many times.
 	for _, same := range dataset.GroupBy(notes, func(n dataset.Warning) string { return n.Text }) {
@@ -50,6 +50,6 @@ func (p *program) mention(warnings, notes []dataset.Warning) {
 		if len(same) > 1 {
 			n.Text += " (likewise in " + units.Count(len(same)-1, "more place") + ")"
 		}
-		p.note(render.Printable(n.String()))
+		p.note(table.Printable(n.String()))
 	}
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
-	"github.com/tutti-hpc/tutti/bench/internal/own"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -56,16 +56,16 @@ func listing(collectives []workload.Collective) string {
 	out.WriteString("every collective\n" +
 		entry("auto", "Tutti's own choice of algorithm and transport.") + entry("mpi", "The vendor's call.") +
 		entry("nccl", "The call of NCCL or RCCL, with --device. They have no scan, exscan or barrier.") + "\n" +
-		render.Wrap("types (-d):      ", joined(workload.Types())) + render.Wrap("operators (-o):  ", joined(workload.Ops())) +
-		render.Wrap("in the costs:    ", "α per message, β per byte sent, γ per byte reduced; P ranks, n bytes, "+
+		table.Wrap("types (-d):      ", joined(workload.Types())) + table.Wrap("operators (-o):  ", joined(workload.Ops())) +
+		table.Wrap("in the costs:    ", "α per message, β per byte sent, γ per byte reduced; P ranks, n bytes, "+
 			"L = ⌈lg P⌉, f = (P−1)/P; x is 0 if P is a power of two, else 1"))
 	return out.String()
 }
 
-func entry(name, text string) string { return render.Wrap(fmt.Sprintf("  %-18s ", name), text) }
+func entry(name, text string) string { return table.Wrap(fmt.Sprintf("  %-18s ", name), text) }
 
 func describeAlgorithm(alg *plan.Algorithm) string {
-	name, f := alg.Name, own.FunctionOf(alg)
+	name, f := alg.Name, useralgo.FunctionOf(alg)
 	var facts []string
 	switch {
 	case f != nil && alg.Collective == plan.Barrier:

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/follow"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/output/live"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -128,15 +128,15 @@ func (p *program) measure(cmd *cobra.Command, f *measureFlags) error {
 }
 
 // measureInTurn runs a job for each rank count, and prints the results as they come.
-func (p *program) measureInTurn(ctx context.Context, f *measureFlags, spec measure.Spec, where job.Where) error {
-	printer, err := render.New(f.format, p.stdout, "")
+func (p *program) measureInTurn(ctx context.Context, f *measureFlags, spec measure.Spec, where spawn.Where) error {
+	printer, err := table.New(f.format, p.stdout, "")
 	if err != nil {
 		return err
 	}
-	follower := &follow.Follower{Printer: printer, Bar: progress.OnTerminal(), Note: p.note}
+	follower := &live.Follower{Printer: printer, Bar: progress.OnTerminal(), Note: p.note}
 	var docket result.Docket
 	launches := 0
-	err = job.Job[result.Event]{
+	err = spawn.Job[result.Event]{
 		Work: spec.Run,
 		Open: func() error {
 			if err := f.tracing.vet(f.out.force); err != nil {
@@ -159,12 +159,12 @@ func (p *program) measureInTurn(ctx context.Context, f *measureFlags, spec measu
 			return cmp.Or(e.Deliver(follower), e.Deliver(&docket))
 		},
 	}.Run(ctx, where)
-	if control.IsFault(err) {
+	if lockstep.IsFault(err) {
 		err = finding{err}
 	}
 	return cmp.Or(err, follower.Close(), f.out.close(), asFinding(follower.Wrong()), judge(docket.Runs))
 }
 
 func declareFormat(flags *pflag.FlagSet, format *string) {
-	flags.Var(one(format, "NAME", "table", named(render.Formats(), nil)), "format", "what to print: "+strings.Join(render.Formats(), ", "))
+	flags.Var(one(format, "NAME", "table", named(table.Formats(), nil)), "format", "what to print: "+strings.Join(table.Formats(), ", "))
 }

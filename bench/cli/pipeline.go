@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/present"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/study"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
-	"github.com/tutti-hpc/tutti/internal/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
 
 // pipelineFlags say what a pipeline study measures.
@@ -138,7 +138,7 @@ Exit status: 0 fine; 1 wrong outputs or gradients; 2 could not do the job.`,
 			}
 			return presenter.Take(e)
 		}
-		err = job.Job[outcome.Event]{Work: spec.Run, Open: open, Receive: receive}.Run(cmd.Context(), where)
+		err = spawn.Job[outcome.Event]{Work: spec.Run, Open: open, Receive: receive}.Run(cmd.Context(), where)
 		return cmp.Or(err, presenter.Close(), out.close(), asFinding(presenter.Wrong()))
 	}
 	return cmd

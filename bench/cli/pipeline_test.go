@@ -6,9 +6,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 func pipelineOnDoubles(t *testing.T, script string, more ...string) {

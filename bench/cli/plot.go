@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/chart"
-	"github.com/tutti-hpc/tutti/bench/internal/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/outfile"
-	"github.com/tutti-hpc/tutti/bench/internal/stamp"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
+	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // drawing holds the flags that plot and report share.
@@ -59,7 +59,7 @@ func (p *program) plotCommand() *cobra.Command {
 			if len(inputs) == 0 || d.out == "" {
 				return errors.New("plot takes inputs and a folder, as in mpibench plot run.jsonl --out plots")
 			}
-			if !job.Speaks() {
+			if !spawn.Speaks() {
 				return nil
 			}
 			return p.plot(inputs, d, formats)

@@ -17,16 +17,16 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/follow"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/predict"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/output/live"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/simgrid"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/cost"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
+	"github.com/tutti-hpc/tutti/internal/plan/cost"
 )
 
 // measuringOnly lists the flags that predict accepts, so that a measuring command can be reused, and has no use for.
@@ -66,7 +66,7 @@ Exit status: 0 fine; 1 an algorithm of the program's own deadlocks or fails; 2 c
 	f := &predicting{FlagSet: cmd.Flags()}
 	f.declare()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !job.Speaks() {
+		if !spawn.Speaks() {
 			return nil
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -158,12 +158,12 @@ func (p *program) predict(ctx context.Context, f *predicting) (err error) {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	printer, err := render.New(f.format, p.stdout, "")
+	printer, err := table.New(f.format, p.stdout, "")
 	if err != nil {
 		return err
 	}
 	bar := progress.OnTerminal()
-	follower := &follow.Follower{Printer: printer, Note: func(text string) {
+	follower := &live.Follower{Printer: printer, Note: func(text string) {
 		bar.Hide()
 		p.note(text)
 	}}
@@ -221,7 +221,7 @@ func remarkOn(p *result.Prediction, note func(string)) {
 func (f *predicting) loadFit(note func(string)) (*predict.Fit, error) {
 	set := dataset.Load([]string{f.fit})
 	if set.Empty() && len(set.Warnings) > 0 {
-		return nil, errors.New(strings.TrimPrefix(strings.TrimSpace(render.Printable(set.Warnings[0].String())), f.fit+": "))
+		return nil, errors.New(strings.TrimPrefix(strings.TrimSpace(table.Printable(set.Warnings[0].String())), f.fit+": "))
 	}
 	if source, err := os.Stat(f.out.path); err == nil && slices.ContainsFunc(set.Files, func(path string) bool {
 		input, err := os.Stat(path)
@@ -229,7 +229,7 @@ func (f *predicting) loadFit(note func(string)) (*predict.Fit, error) {
 	}) {
 		return nil, errors.New("--out names the same file, whose measurements would be lost")
 	}
-	plain := func(text string) { note(render.Printable(text)) }
+	plain := func(text string) { note(table.Printable(text)) }
 	for _, w := range set.Warnings {
 		plain("warning: " + w.String())
 	}

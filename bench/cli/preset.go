@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/preset"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
 )
 
 // A forcing is a value of --preset.
@@ -16,19 +16,19 @@ type forcing struct {
 	// subject is the contender whose algorithms are forced.
 	subject string
 	// variants returns the launches, and the version of the MPI that they are for if they are for one.
-	variants func(source job.Source, collectives []string) ([]preset.Variant, string, error)
+	variants func(source spawn.Source, collectives []string) ([]preset.Variant, string, error)
 }
 
 const ncclPreset = "nccl"
 
 var presets = map[string]forcing{
-	"vendor": {subject: result.MPI, variants: func(source job.Source, collectives []string) ([]preset.Variant, string, error) {
+	"vendor": {subject: result.MPI, variants: func(source spawn.Source, collectives []string) ([]preset.Variant, string, error) {
 		if source.Launcher == nil {
 			return nil, "", errors.New("the vendor's algorithms need ranks under an MPI launcher, and these are in-process")
 		}
 		return preset.Vendor(*source.Launcher, collectives)
 	}},
-	ncclPreset: {subject: result.NCCL, variants: func(_ job.Source, collectives []string) ([]preset.Variant, string, error) {
+	ncclPreset: {subject: result.NCCL, variants: func(_ spawn.Source, collectives []string) ([]preset.Variant, string, error) {
 		return preset.NCCL(collectives), "", nil
 	}},
 }
@@ -36,7 +36,7 @@ var presets = map[string]forcing{
 func presetNames() []string { return append([]string{labPreset}, slices.Sorted(maps.Keys(presets))...) }
 
 // variants returns the launches of the sweep's preset, or nil if it has none.
-func (s *sweepRequest) variants(source job.Source) (variants []preset.Variant, library string, err error) {
+func (s *sweepRequest) variants(source spawn.Source) (variants []preset.Variant, library string, err error) {
 	if s.preset == "" {
 		return nil, "", nil
 	}

@@ -8,18 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/outfile"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 )
 
 const maxRanks = 1 << 20
 
 // rankFlags say where a job's ranks come from.
-type rankFlags struct{ job.Where }
+type rankFlags struct{ spawn.Where }
 
 func (f *rankFlags) declare(flags *pflag.FlagSet) {
 	flags.Var(many(&f.Ranks, "", between(1, maxRanks), nil), "np", "rank counts to launch, such as 2,4,8 (default: the cores, from 2 to 8)")
-	flags.Var(one(&f.Engine, "NAME", "auto", named([]job.Engine{job.Auto, job.MPI, job.Local}, nil)),
+	flags.Var(one(&f.Engine, "NAME", "auto", named([]spawn.Engine{spawn.Auto, spawn.MPI, spawn.Local}, nil)),
 		"engine", "what ranks are: mpi processes, local goroutines, or auto")
 	flags.StringVar(&f.Launcher, "launcher", "", "`COMMAND` that starts ranks, run without a shell (default: mpirun)")
 	f.declareRelay(flags)
@@ -32,7 +32,7 @@ func (f *rankFlags) declareRelay(flags *pflag.FlagSet) {
 
 // where completes the flags with the arguments for launched ranks: all flags that were given, less those of the launching side.
 // Each is one word, since a lone colon would mean something to mpirun.
-func (f *rankFlags) where(p *program, cmd *cobra.Command) job.Where {
+func (f *rankFlags) where(p *program, cmd *cobra.Command) spawn.Where {
 	w := f.Where
 	w.Note, w.Stderr, w.Args = p.note, p.stderr, []string{"--relay"}
 	if cmd.HasParent() {
@@ -71,7 +71,7 @@ func parseOut(path string) (string, error) {
 
 // warnOfCSV tells whoever expects CSV from the name that a stored result is none.
 func (f *outFlags) warnOfCSV(p *program) {
-	if strings.EqualFold(filepath.Ext(f.path), ".csv") && job.Speaks() {
+	if strings.EqualFold(filepath.Ext(f.path), ".csv") && spawn.Speaks() {
 		p.note("--out stores JSON Lines, whatever the name; for CSV, redirect the output of --format csv")
 	}
 }

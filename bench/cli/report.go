@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/report"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/report"
 )
 
 func (p *program) reportCommand() *cobra.Command {
@@ -27,7 +27,7 @@ sortable tables, and the hardware, versions, method and commands.
 			if len(inputs) == 0 || d.out == "" {
 				return errors.New("report takes inputs and a file, as in mpibench report run.jsonl --out report.html")
 			}
-			if !job.Speaks() {
+			if !spawn.Speaks() {
 				return nil
 			}
 			return p.report(inputs, d, title)

@@ -19,8 +19,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tutti-hpc/tutti/bench/cli"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 func TestMain(m *testing.M) {

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/follow"
+	"github.com/tutti-hpc/tutti/bench/internal/output/live"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
 )
@@ -100,11 +100,11 @@ func (p *program) printSweep(folder *sweep.Folder, format, source string, omissi
 
 // printRuns returns a finding if any data was wrong.
 func (p *program) printRuns(runs []result.Run, format, source string, omissions []string) error {
-	printer, err := render.New(format, p.stdout, source)
+	printer, err := table.New(format, p.stdout, source)
 	if err != nil {
 		return err
 	}
-	follower := &follow.Follower{Printer: printer, Note: p.note}
+	follower := &live.Follower{Printer: printer, Note: p.note}
 	for _, omission := range omissions {
 		follower.SayOnce(omission)
 	}

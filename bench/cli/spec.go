@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

@@ -16,15 +16,15 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
-	"github.com/tutti-hpc/tutti/bench/internal/outfile"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // sweepFlags ask for several jobs, each in processes of its own.
@@ -85,7 +85,7 @@ func namesFolder(path string, several bool) bool {
 type sweepRequest struct {
 	*sweepFlags
 	spec   measure.Spec
-	where  job.Where
+	where  spawn.Where
 	out    *outFlags
 	format string
 }
@@ -165,7 +165,7 @@ func (p *program) sweep(cmd *cobra.Command, s sweepRequest) error {
 }
 
 // manifest lists the sweep's jobs.
-func (s *sweepRequest) manifest(source job.Source) (m sweep.Manifest, err error) {
+func (s *sweepRequest) manifest(source spawn.Source) (m sweep.Manifest, err error) {
 	m.Plan = sweep.Plan{Ranks: source.Counts, Env: s.env, Preset: s.preset, Repeat: s.repeat}
 	m.Plan.Flags = slices.Sorted(slices.Values(s.where.Args[1:]))
 	if source.Launcher != nil {
@@ -181,7 +181,7 @@ func (s *sweepRequest) manifest(source job.Source) (m sweep.Manifest, err error)
 }
 
 // launcher returns the function that runs one job of the plan.
-func (s *sweepRequest) launcher(source job.Source, plan sweep.Plan) func(context.Context, *sweep.Job, io.Writer, func(result.Event) error) error {
+func (s *sweepRequest) launcher(source spawn.Source, plan sweep.Plan) func(context.Context, *sweep.Job, io.Writer, func(result.Event) error) error {
 	return func(ctx context.Context, j *sweep.Job, log io.Writer, receive func(result.Event) error) error {
 		w := s.where
 		w.Stderr, w.Note = log, func(text string) { fmt.Fprintln(log, "mpibench:", text) }
@@ -200,7 +200,7 @@ func (s *sweepRequest) launcher(source job.Source, plan sweep.Plan) func(context
 		for _, setting := range j.Support {
 			w.Args = append(w.Args, "--support="+setting.String())
 		}
-		return job.Job[result.Event]{Receive: receive}.Launch(ctx, w, source.Launcher, j.Ranks)
+		return spawn.Job[result.Event]{Receive: receive}.Launch(ctx, w, source.Launcher, j.Ranks)
 	}
 }
 

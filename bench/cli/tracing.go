@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/trace"
@@ -27,7 +27,7 @@ func (f *traceFlag) declare(flags *pflag.FlagSet) {
 }
 
 // apply makes the job trace, if that is asked for. several says that the command launches more than one.
-func (f *traceFlag) apply(where *job.Where, out *outFlags, several bool) error {
+func (f *traceFlag) apply(where *spawn.Where, out *outFlags, several bool) error {
 	f.target = cmp.Or(f.path, os.Getenv(traceVariable))
 	// A launcher may pass the variable to some ranks only, and the others then trace too. None may trace timed calls.
 	where.Options = append(where.Options, collective.RunOption(comm.Configure(func(cfg *comm.Config) {

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/tune"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 )
 
 func (p *program) tuneCommand() *cobra.Command {
@@ -56,7 +56,7 @@ Its rules hold for the rank counts that were tuned, so launch it as you launch y
 			wrong    error
 		)
 		bar := progress.OnTerminal()
-		err := job.Job[tune.Event]{Work: spec.Run, Open: out.open, Receive: func(e tune.Event) error {
+		err := spawn.Job[tune.Event]{Work: spec.Run, Open: out.open, Receive: func(e tune.Event) error {
 			switch {
 			case e.Wrong != "":
 				wrong = finding{errors.New(e.Wrong)}

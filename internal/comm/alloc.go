@@ -12,8 +12,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/host"
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Alloc returns n zeros that the node's other ranks map too, if shared memory can be had.

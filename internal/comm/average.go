@@ -5,7 +5,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/algo/recdoubling"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

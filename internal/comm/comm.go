@@ -10,9 +10,9 @@ import (
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpi"
-	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

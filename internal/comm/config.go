@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

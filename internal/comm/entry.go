@@ -8,7 +8,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )

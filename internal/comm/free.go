@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // wrapUp ends the use of c, or says why it cannot be freed.

@@ -12,8 +12,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/host"
-	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

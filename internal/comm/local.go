@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

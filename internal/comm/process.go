@@ -8,9 +8,9 @@ import (
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
-	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/stall"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
 	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Run calls f on every rank: on this process's under a launcher, and otherwise on goroutines.

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Split makes a communicator of the ranks of each color, in the order of their

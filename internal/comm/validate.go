@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 

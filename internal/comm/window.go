@@ -17,8 +17,8 @@ import (
 	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Window is symmetric memory, as in OpenSHMEM: each rank has the same number of

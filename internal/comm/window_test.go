@@ -12,8 +12,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
 	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 // passAround has each rank put into the next one's window, round after round. Signal 1 says that the reader is done.

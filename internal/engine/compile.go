@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Target is what a program depends on besides its plan.

@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
 )
 
 // CopiedAnyway is a length up to which a message is copied, wherever it lies.

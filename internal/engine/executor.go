@@ -5,13 +5,13 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/stall"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Executor runs the programs of one rank of one communicator, one at a time.

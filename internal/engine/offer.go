@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/shm"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // offers is the state of the messages of a rank that has a [shm.Desk]. All ranks have a seat then, which is their rank.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // pull receives a message from a ring. A reduction reads it where it lies.

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // begin starts a send through a ring. What does not fit yet is left to pump.

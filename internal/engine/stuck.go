@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/form"
 	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/stall"
 )
 

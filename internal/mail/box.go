@@ -15,7 +15,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // The wildcards lie where no arithmetic on ranks or tags leads, and differ so that one cannot stand for the other.

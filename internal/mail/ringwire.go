@@ -6,7 +6,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // lendShared is the length from which a slice from Alloc is read where it lies.

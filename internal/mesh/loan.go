@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/host"
-	"github.com/tutti-hpc/tutti/internal/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Region returns the allocation that holds the n bytes at p, or nil if they are ordinary memory.

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // All stands for every message in [Batch.Poll].

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Finish closes all lines, and returns once every rank has called it and no message is under way

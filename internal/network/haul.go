@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Parcels are short enough that a slow link shows progress. Between nodes they also stay under the 64 KiB

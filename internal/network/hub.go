@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Config is how a hub works. Only MaxTag and Fatal are required.

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/host"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Line is one communicator's share of a hub.

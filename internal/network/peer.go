@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Peer is what a line has to do with one other rank.

@@ -3,7 +3,7 @@ package tuning
 import (
 	"cmp"
 
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -4,10 +4,10 @@ import (
 	"math"
 	"sync"
 
-	"github.com/tutti-hpc/tutti/internal/catalog"
-	"github.com/tutti-hpc/tutti/internal/cost"
-	"github.com/tutti-hpc/tutti/internal/form"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

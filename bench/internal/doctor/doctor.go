@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/render"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 )
 
 // Status grades a finding.
@@ -42,9 +42,9 @@ func (s Section) String() string {
 	var out strings.Builder
 	out.WriteString(s.Title + "\n")
 	for _, f := range s.Findings {
-		out.WriteString(render.Wrap(fmt.Sprintf("  %-8s ", f.Status), f.Text))
+		out.WriteString(table.Wrap(fmt.Sprintf("  %-8s ", f.Status), f.Text))
 		if f.Advice != "" {
-			out.WriteString(render.Wrap("           -> ", f.Advice))
+			out.WriteString(table.Wrap("           -> ", f.Advice))
 		}
 	}
 	return out.String()

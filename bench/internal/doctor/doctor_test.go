@@ -5,8 +5,8 @@ import (
 	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 func steadiness(governor, balancing, load, quota string) Section {

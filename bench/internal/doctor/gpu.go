@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/dl"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/dl"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/gpu/nvshmem"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/nccl"
-	"github.com/tutti-hpc/tutti/internal/nvshmem"
 )
 
 // GPUs names this machine's GPUs, their driver and the vendors' libraries, or says why each is absent.

@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/dl"
-	"github.com/tutti-hpc/tutti/internal/gputest"
-	"github.com/tutti-hpc/tutti/internal/nccl"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/dl"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 )
 
 func lines(findings []Finding) (text string) {

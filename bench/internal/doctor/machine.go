@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
@@ -81,10 +81,10 @@ func Settings(environ []string) Section {
 			findings = append(findings, ok("%s=%s", name, value))
 		}
 	}
-	return Section{"Settings", append(findings, table(variables["TUTTI_TUNING"]))}
+	return Section{"Settings", append(findings, tuningTable(variables["TUTTI_TUNING"]))}
 }
 
-func table(path string) Finding {
+func tuningTable(path string) Finding {
 	if path == "" {
 		return Finding{OK, "auto follows the built-in rules", "to fit them to this machine, run mpibench tune --out FILE and set TUTTI_TUNING=FILE"}
 	}

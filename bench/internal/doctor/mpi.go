@@ -12,20 +12,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 const trialTime = 30 * time.Second
 
 // Launchers tries a small job under each launcher on the PATH, or under the one that where names.
-func Launchers(ctx context.Context, where job.Where) ([]Section, error) {
+func Launchers(ctx context.Context, where spawn.Where) ([]Section, error) {
 	if !mpi.Supported {
 		return []Section{{"MPI", []Finding{{Missing, "this build has no cgo, so ranks run in-process and there is no vendor's column",
 			"build on Linux or macOS, with a C compiler and CGO_ENABLED=1"}}}}, nil
@@ -35,7 +35,7 @@ func Launchers(ctx context.Context, where job.Where) ([]Section, error) {
 		launchers = installed()
 	}
 	if len(launchers) == 0 {
-		return []Section{{"MPI", []Finding{{Missing, launch.ErrNotFound.Error() + ", so ranks run in-process and there is no vendor's column", job.InstallHint}}}}, nil
+		return []Section{{"MPI", []Finding{{Missing, launch.ErrNotFound.Error() + ", so ranks run in-process and there is no vendor's column", spawn.InstallHint}}}}, nil
 	}
 	var sections []Section
 	for i, launcher := range launchers {
@@ -71,7 +71,7 @@ func installed() []string {
 }
 
 // try returns an error only if the user interrupted it.
-func try(ctx context.Context, where job.Where) ([]Finding, error) {
+func try(ctx context.Context, where spawn.Where) ([]Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, trialTime)
 	defer cancel()
 	output := new(transcript)
@@ -88,7 +88,7 @@ func try(ctx context.Context, where job.Where) ([]Finding, error) {
 	switch {
 	case ctx.Err() != nil:
 		return []Finding{{Broken, fmt.Sprintf("a small job did not finish in %v. %s", trialTime, output.start()), "check that the launcher can run hostname"}}, nil
-	case errors.Is(err, job.ErrInterrupted):
+	case errors.Is(err, spawn.ErrInterrupted):
 		return nil, err
 	case err != nil:
 		// The error's own advice would be to run the doctor.
@@ -100,8 +100,8 @@ func try(ctx context.Context, where job.Where) ([]Finding, error) {
 }
 
 // Examine runs a small job and reports on its ranks. Under a launcher, that is the job this process belongs to.
-func Examine(ctx context.Context, where job.Where) (findings []Finding, err error) {
-	err = job.Job[[]Finding]{
+func Examine(ctx context.Context, where spawn.Where) (findings []Finding, err error) {
+	err = spawn.Job[[]Finding]{
 		Work:    examineRanks,
 		Open:    func() error { return nil },
 		Receive: func(f []Finding) error { findings = f; return nil },
@@ -109,7 +109,7 @@ func Examine(ctx context.Context, where job.Where) (findings []Finding, err erro
 	return findings, err
 }
 
-func examineRanks(c *collective.Comm, ranks *control.Ranks, send func([]Finding) error) error {
+func examineRanks(c *collective.Comm, ranks *lockstep.Ranks, send func([]Finding) error) error {
 	sum := []int{c.Rank() + 1}
 	if err := collective.Allreduce(c, sum, sum, collective.Sum); err != nil {
 		return err

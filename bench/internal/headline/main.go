@@ -17,8 +17,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // A bench holds the flags, and what all sections need.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/compare"
-	"github.com/tutti-hpc/tutti/bench/internal/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/compare"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/mattn/go-shellwords"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // Launcher is a command that starts ranks, such as mpirun or srun with its options.

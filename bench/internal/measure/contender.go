@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/own"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -24,7 +24,7 @@ type contender struct {
 func (c contender) isOwn() bool { return catalog.IsOwn(c.option.Algorithm) }
 
 // function returns nil unless the contender is a plain function of the program's own.
-func (c contender) function() *own.Function { return own.FunctionOf(c.option.Algorithm) }
+func (c contender) function() *useralgo.Function { return useralgo.FunctionOf(c.option.Algorithm) }
 
 // All stands for every contender in Spec.Algorithms.
 const All = "all"

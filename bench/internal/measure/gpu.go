@@ -8,19 +8,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/device"
-	"github.com/tutti-hpc/tutti/internal/dl"
-	"github.com/tutti-hpc/tutti/internal/nccl"
-	"github.com/tutti-hpc/tutti/internal/team"
+	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/dl"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -113,7 +113,7 @@ func (r *rank) openComm(c *collective.Comm) (*gpu.Comm, error) {
 		options = append(options, gpu.ROCm())
 	}
 	opened, err := gpu.Open(c, options...)
-	if err != nil && !team.IsRefusal(err) {
+	if err != nil && !bootstrap.IsRefusal(err) {
 		return nil, err // The other ranks may still be waiting for this one.
 	}
 	return opened, r.ranks.Agree(err)
@@ -126,7 +126,7 @@ func (r *rank) connect(c *gpu.Comm) (*nccl.Comm, error) {
 	switch {
 	case errors.Is(err, nccl.ErrRejected):
 		rejection = err
-	case team.IsRefusal(err):
+	case bootstrap.IsRefusal(err):
 		objection = fmt.Errorf("%w; %s", err, ncclAdvice)
 	case err != nil:
 		return nil, err // The other ranks may never return from NCCL.
@@ -137,7 +137,7 @@ func (r *rank) connect(c *gpu.Comm) (*nccl.Comm, error) {
 	if lib, err := nccl.Load(*r.Device); err == nil {
 		r.rig.facts.NCCL = lib.String()
 	}
-	if verdict := r.ranks.Agree(rejection); control.IsRefusal(verdict) {
+	if verdict := r.ranks.Agree(rejection); lockstep.IsRefusal(verdict) {
 		r.rig.rejected = verdict
 	} else if verdict != nil {
 		return nil, verdict

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
@@ -56,7 +56,7 @@ func (s Spec) split(c *collective.Comm) (groups []group, omitted []string, err e
 		groups = append(groups, g)
 	}
 	if len(groups) == 0 {
-		return nil, nil, control.Refusal("nothing to measure: " + strings.Join(reasons, "; "))
+		return nil, nil, lockstep.Refusal("nothing to measure: " + strings.Join(reasons, "; "))
 	}
 	return groups, omitted, nil
 }

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/source"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
@@ -82,7 +82,7 @@ func (g *guest) advice() string {
 
 // fault is for a failure that the other ranks do not know of, and which therefore ends the job.
 func (g *guest) fault(err error) error {
-	return control.Fault(fmt.Sprintf("%s failed: %v; %s", g.name, err, g.advice()))
+	return lockstep.Fault(fmt.Sprintf("%s failed: %v; %s", g.name, err, g.advice()))
 }
 
 // guard returns run with the guest named in its errors and panics.
@@ -98,7 +98,7 @@ func (g *guest) guard(run func() error) func() error {
 func recovering(run func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic%s: %v", at(source.Here().Line()), cause)
+			err = fmt.Errorf("panic%s: %v", at(sourceline.Here().Line()), cause)
 		}
 	}()
 	return run()
@@ -127,7 +127,7 @@ func (r *rank) trial(g *guest, bound bind.Bound, call workload.Call) (fault stri
 	// Only the end of the process stops a loop that never waits.
 	limit := 3 * max(patience(call), (*comm.Comm)(g.c).Timeout())
 	watchdog := time.AfterFunc(limit, func() {
-		r.ranks.Abandon(g.fault(fmt.Errorf("it has not returned after %v, so it may have an endless loop%s", limit, at(source.BusyInOwn()))))
+		r.ranks.Abandon(g.fault(fmt.Errorf("it has not returned after %v, so it may have an endless loop%s", limit, at(sourceline.BusyInOwn()))))
 	})
 	inCall := recovering(bound.Run)
 	watchdog.Stop()

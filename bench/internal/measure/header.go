@@ -3,13 +3,13 @@ package measure
 import (
 	"time"
 
+	"github.com/tutti-hpc/tutti/bench/internal/measure/jobinfo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/site"
 )
 
 // header describes the run. The process that receives it adds the command line and the number of the launch.
 func (r *rank) header(points int) (result.Header, error) {
-	where, err := site.Describe(r.layout, r.ranks)
+	where, err := jobinfo.Describe(r.layout, r.ranks)
 	h := result.Header{
 		Started: time.Now().UTC().Truncate(time.Second), Points: points,
 		Timing: result.Loop, Samples: r.Method.Samples, Warmups: r.Method.Warmups, Checks: r.Checks, Budget: r.Method.Budget.Seconds(),
@@ -17,7 +17,7 @@ func (r *rank) header(points int) (result.Header, error) {
 		Machine: where.Machine, MPI: where.MPI, Env: where.Env,
 	}
 	if r.c.Rank() == 0 {
-		h.Eager = site.EagerLimits(r.layout, r.RanksPerNode > 0)
+		h.Eager = jobinfo.EagerLimits(r.layout, r.RanksPerNode > 0)
 	}
 	if r.Method.Singly {
 		h.Timing = result.Call

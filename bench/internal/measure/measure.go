@@ -10,12 +10,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/sample"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/tuning"
@@ -27,7 +27,7 @@ type rank struct {
 	Spec
 	c      *collective.Comm
 	layout comm.Layout
-	ranks  *control.Ranks
+	ranks  *lockstep.Ranks
 	timer  *sample.Timer
 	send   func(result.Event) error
 	cases  int
@@ -40,7 +40,7 @@ type rank struct {
 	judgesOwn bool
 }
 
-func (s Spec) rank(c *collective.Comm, ranks *control.Ranks, send func(result.Event) error) *rank {
+func (s Spec) rank(c *collective.Comm, ranks *lockstep.Ranks, send func(result.Event) error) *rank {
 	return &rank{
 		Spec: s, c: c, layout: (*comm.Comm)(c).Layout(), ranks: ranks, timer: sample.NewTimer(s.Method, ranks), send: send,
 		faults: map[*plan.Algorithm]string{},
@@ -49,7 +49,7 @@ func (s Spec) rank(c *collective.Comm, ranks *control.Ranks, send func(result.Ev
 
 // Run measures s on the ranks of c, which all call it. What cannot be
 // measured there is a control.Refusal, returned before anything is allocated or sent.
-func (s Spec) Run(c *collective.Comm, ranks *control.Ranks, send func(result.Event) error) error {
+func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(result.Event) error) error {
 	start := time.Now()
 	r := s.rank(c, ranks, send)
 	groups, omitted, err := s.split(c)
@@ -61,7 +61,7 @@ func (s Spec) Run(c *collective.Comm, ranks *control.Ranks, send func(result.Eve
 		all = append(all, s.expand(g, r.layout.InProcess)...)
 	}
 	if err := r.refusal(all); err != nil {
-		return control.Refusal(err.Error())
+		return lockstep.Refusal(err.Error())
 	}
 	if err := r.openGPUs(all); err != nil {
 		return err

@@ -6,11 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/algo/ring"
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/sample"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/plan"
@@ -33,7 +33,7 @@ func TestFaultyAlgorithmsAreCaught(t *testing.T) {
 	}
 	wrong := map[string]int64{}
 	require.NoError(t, collective.Run(func(c *collective.Comm) error {
-		ranks, err := control.New(c)
+		ranks, err := lockstep.New(c)
 		if err != nil {
 			return err
 		}

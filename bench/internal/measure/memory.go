@@ -3,14 +3,14 @@ package measure
 import (
 	"fmt"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -31,7 +31,7 @@ func Need(call workload.Call, rank int, algorithms []*plan.Algorithm) int64 {
 }
 
 // Fits refuses, on all ranks, a call for which some node lacks the memory. need is this rank's.
-func Fits(c *collective.Comm, ranks *control.Ranks, call workload.Call, need int64) error {
+func Fits(c *collective.Comm, ranks *lockstep.Ranks, call workload.Call, need int64) error {
 	needs, err := ranks.Numbers(need)
 	if err != nil {
 		return err

@@ -3,8 +3,8 @@ package measure
 import (
 	"slices"
 
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
 )
 
 // An Outline is the calls of one table, for whoever works out their times without making them.

@@ -7,17 +7,17 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/preset"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/sample"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/nccl"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
@@ -56,7 +56,7 @@ func (r *rank) point(s series, buffers *bind.Buffers, guests map[contender]*gues
 		} else {
 			e.bound, err = r.bind(s, contender, buffers)
 		}
-		if control.IsRefusal(err) {
+		if lockstep.IsRefusal(err) {
 			cases[i].Skipped = err.Error()
 			continue
 		} else if err != nil {
@@ -132,7 +132,7 @@ func (r *rank) bindGuest(e *entry, s series, g *guest, buffers *bind.Buffers) (e
 		}
 	}
 	if e.Failed = r.faults[alg] != ""; e.Failed {
-		return control.Refusal(r.faults[alg])
+		return lockstep.Refusal(r.faults[alg])
 	}
 	e.c, e.device, e.bound.Run = g.c, g.device, g.guard(e.bound.Run)
 	return nil

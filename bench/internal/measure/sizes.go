@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // maxSizes stops a slip like a step of one byte from filling memory with sizes.

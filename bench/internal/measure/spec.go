@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/sample"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/cuda"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )

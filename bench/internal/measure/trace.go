@@ -3,7 +3,7 @@ package measure
 import (
 	"cmp"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )

@@ -3,15 +3,15 @@ package measure
 import (
 	"strings"
 
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/transcript"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/transcript"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/cost"
-	"github.com/tutti-hpc/tutti/internal/form"
-	"github.com/tutti-hpc/tutti/internal/prove"
-	"github.com/tutti-hpc/tutti/internal/record"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 )
 
 // work counts what the named algorithm does in a call. It returns nil if that cannot be known, as of the vendor.

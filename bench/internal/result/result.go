@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // Run is what one launch of the benchmark measured.

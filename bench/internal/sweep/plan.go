@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/bench/internal/preset"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
 )
 
 // MaxJobs bounds a sweep, whose manifest is written anew for each job.

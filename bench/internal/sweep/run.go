@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/job"
-	"github.com/tutti-hpc/tutti/bench/internal/preset"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
 )
 
 // quotedLines is how many lines from each end of a failed job's output are shown at once.
@@ -54,7 +54,7 @@ func (f *Folder) Run(ctx context.Context, r Runner) error {
 		f.tell(j, name)
 	}
 	if ctx.Err() != nil {
-		return job.ErrInterrupted
+		return spawn.ErrInterrupted
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tutti-hpc/tutti/bench/internal/job"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -119,7 +119,7 @@ func TestAnInterruptedSweepStops(t *testing.T) {
 		cancel()
 		return ctx.Err()
 	}})
-	require.ErrorIs(t, err, job.ErrInterrupted)
+	require.ErrorIs(t, err, spawn.ErrInterrupted)
 	assert.Equal(t, "1 pending, 1 interrupted", f.Tally())
 }
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/check"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/own"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/check"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -18,7 +18,7 @@ import (
 func (t *tuner) admit(kind plan.Collective) (algorithms []*plan.Algorithm, notes []string, err error) {
 	for _, alg := range catalog.Offered(kind) {
 		if catalog.IsOwn(alg) {
-			if err := t.ranks.Agree(t.objection(alg)); control.IsRefusal(err) {
+			if err := t.ranks.Agree(t.objection(alg)); lockstep.IsRefusal(err) {
 				notes = append(notes, fmt.Sprintf("%v: %s is left out, since %v", kind, alg.Name, err))
 				continue
 			} else if err != nil {
@@ -35,7 +35,7 @@ func (t *tuner) objection(alg *plan.Algorithm) error {
 	switch {
 	case t.c.Rank() != 0:
 		return nil
-	case own.FunctionOf(alg) != nil:
+	case useralgo.FunctionOf(alg) != nil:
 		return errors.New("it is a plain function, and auto runs only plans")
 	case t.job.Ranks > check.MaxRanks:
 		return fmt.Errorf("it cannot be proved on more than %d ranks", check.MaxRanks)

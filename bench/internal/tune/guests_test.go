@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/algo/ring"
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -25,7 +25,7 @@ var borrowed = func() *plan.Algorithm {
 
 func TestAProvedPlanOfTheProgramsOwnIsACandidate(t *testing.T) {
 	require.NoError(t, collective.Run(func(c *collective.Comm) error {
-		ranks, err := control.New(c)
+		ranks, err := lockstep.New(c)
 		if err != nil {
 			return err
 		}

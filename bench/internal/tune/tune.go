@@ -8,16 +8,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/bind"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
-	"github.com/tutti-hpc/tutti/bench/internal/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -49,7 +49,7 @@ type Outcome struct {
 // A tuner is one rank's state during a job.
 type tuner struct {
 	c     *collective.Comm
-	ranks *control.Ranks
+	ranks *lockstep.Ranks
 	job   tuning.Job
 	start time.Time
 	send  func(Event) error
@@ -59,7 +59,7 @@ type tuner struct {
 }
 
 // Run tunes for the ranks of c, which all call it.
-func (s Spec) Run(c *collective.Comm, ranks *control.Ranks, send func(Event) error) error {
+func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(Event) error) error {
 	t := &tuner{c: c, ranks: ranks, job: (*comm.Comm)(c).Layout().Job(), start: time.Now(), send: send, admitted: map[plan.Collective][]*plan.Algorithm{}}
 	outcome := &Outcome{Where: t.describe()}
 	sweeps := make([][]workload.Call, len(s.Collectives))
@@ -89,7 +89,7 @@ func (s Spec) Run(c *collective.Comm, ranks *control.Ranks, send func(Event) err
 		remaining -= t.weight(calls...)
 		done := t.event.Done + len(calls)
 		verdicts, err := t.collective(calls, deadline)
-		if control.IsRefusal(err) {
+		if lockstep.IsRefusal(err) {
 			return send(Event{Wrong: fmt.Sprintf("wrong data in %v: %v", calls[0].Collective, err)})
 		}
 		if err != nil {

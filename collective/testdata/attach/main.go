@@ -45,7 +45,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/mpitest"
+	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
 
 func check(err error) {

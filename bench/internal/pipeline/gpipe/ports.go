@@ -1,6 +1,6 @@
 package gpipe
 
-import "github.com/tutti-hpc/tutti/internal/cuda"
+import "github.com/tutti-hpc/tutti/internal/gpu/cuda"
 
 // Ports are the buffers, in the host's memory, where a stage meets its links.
 // Each has a place for every sample of a batch, so no transfer waits for a free one.

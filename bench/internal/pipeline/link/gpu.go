@@ -7,11 +7,11 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/device"
-	"github.com/tutti-hpc/tutti/internal/nccl"
-	"github.com/tutti-hpc/tutti/internal/nvshmem"
-	"github.com/tutti-hpc/tutti/internal/team"
+	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/gpu/nvshmem"
 )
 
 // GPUFabric is [Fabric] on a GPU. All ranks call its methods together, and what they
@@ -80,7 +80,7 @@ func (f *GPUFabric) MakePorts(batch, sample int) (err error) {
 // Alloc returns ordinary memory of the GPU.
 func (f *GPUFabric) Alloc(bytes int) (cuda.Ptr, error) {
 	span, objection := f.c.Alloc(reflect.TypeFor[byte](), bytes)
-	_, err := team.Gather(f.c.Team(), true, objection)
+	_, err := bootstrap.Gather(f.c.Team(), true, objection)
 	return span.Ptr(), err
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
+	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/nccl"
-	"github.com/tutti-hpc/tutti/internal/team"
 )
 
 // ncclLink is ncclSend and ncclRecv, beside the compute.
@@ -63,7 +63,7 @@ func (l *ncclLink) greet() error {
 				return err
 			}
 		}
-		if _, err := team.Gather(l.c.Team(), "greeted", nil); err != nil {
+		if _, err := bootstrap.Gather(l.c.Team(), "greeted", nil); err != nil {
 			return err
 		}
 	}

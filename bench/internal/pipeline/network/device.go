@@ -7,7 +7,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/internal/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
 )
 
 // csvFormat prints a row for each case that ran.
@@ -22,7 +22,7 @@ func (f *csvFormat) add(e outcome.Event) error {
 		for _, column := range outcome.Columns() {
 			text := cell(column)
 			if column.Text {
-				text = render.Inert(text)
+				text = table.Inert(text)
 			}
 			cells = append(cells, text)
 		}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/progress"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
 // A format writes the text that each event adds to the output, and then whatever it has held back.
@@ -39,7 +39,7 @@ type Presenter struct {
 
 // New returns a presenter that prints to w in one of the [Formats], and passes to note all that is not a result.
 func New(name string, w io.Writer, note func(string)) *Presenter {
-	formats := map[string]format{"table": &table{w: w}, "csv": &csvFormat{w: w}, "json": &jsonFormat{w: w}}
+	formats := map[string]format{"table": &tableFormat{w: w}, "csv": &csvFormat{w: w}, "json": &jsonFormat{w: w}}
 	return &Presenter{format: formats[name], note: note, said: map[string]bool{}}
 }
 

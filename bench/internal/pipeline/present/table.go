@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/render"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/gonum/stat"
 )
 
-// table prints a line for each batch and microbatch size as soon as it is
+// tableFormat prints a line for each batch and microbatch size as soon as it is
 // measured, with the backends side by side, and a summary after each run.
-type table struct {
+type tableFormat struct {
 	w       io.Writer
 	points  [][]outcome.Row // of the open run
 	started bool
@@ -29,7 +29,7 @@ const (
 	ratioCell    = " %10s"
 )
 
-func (t *table) add(e outcome.Event) error {
+func (t *tableFormat) add(e outcome.Event) error {
 	var text string
 	if e.Point == nil {
 		text, t.points = summary(t.points), nil
@@ -53,7 +53,7 @@ func (t *table) add(e outcome.Event) error {
 	return err
 }
 
-func (t *table) finish() error { return t.add(outcome.Event{}) }
+func (t *tableFormat) finish() error { return t.add(outcome.Event{}) }
 
 func title(h outcome.Header) string {
 	where := []string{units.Count(h.Stages, "in-process stage")}
@@ -67,25 +67,25 @@ func title(h outcome.Header) string {
 	if h.GPU == nil {
 		where = append(where, fmt.Sprintf("%s (%s)", h.Machine.CPU, units.Count(h.Machine.CPUs, "CPU")))
 	} else {
-		gpus = render.Wrap("", h.GPU.String()+"; the host queues every transfer.")
+		gpus = table.Wrap("", h.GPU.String()+"; the host queues every transfer.")
 	}
 	if h.Label != "" {
 		where = append(where, h.Label)
 	}
-	return render.Wrap("", strings.Join(where, ", ")) + gpus +
-		render.Wrap("", fmt.Sprintf("%s, %d wide inside; a sample is %s of %d float32, %s.",
+	return table.Wrap("", strings.Join(where, ", ")) + gpus +
+		table.Wrap("", fmt.Sprintf("%s, %d wide inside; a sample is %s of %d float32, %s.",
 			units.Count(h.Layers, "layer"), h.Hidden, units.Count(h.Sequence, "token"), h.Width, units.Size(4*int64(h.Sequence)*int64(h.Width)))) +
-		render.Wrap("", fmt.Sprintf("Median of %s on the slowest stage; ± is the far end of its 95%% interval.", units.Count(h.Samples, "step")))
+		table.Wrap("", fmt.Sprintf("Median of %s on the slowest stage; ± is the far end of its 95%% interval.", units.Count(h.Samples, "step")))
 }
 
 // name returns a row's backend as text that is safe to print.
-func name(r outcome.Row) string { return strings.TrimSpace(render.Wrap("", r.Backend)) }
+func name(r outcome.Row) string { return strings.TrimSpace(table.Wrap("", r.Backend)) }
 
 func headings(point []outcome.Row) string {
 	upper, lower := fmt.Sprintf(sizeCells, "", ""), fmt.Sprintf(sizeCells, "batch", "microbatch")
 	for _, r := range point {
 		cells := fmt.Sprintf(backendCells, "tokens/s", "ms", "±")
-		upper += fmt.Sprintf("%*s", len([]rune(cells)), name(r)+" "+strings.TrimSpace(render.Wrap("", cmp.Or(r.Transport, "skipped"))))
+		upper += fmt.Sprintf("%*s", len([]rune(cells)), name(r)+" "+strings.TrimSpace(table.Wrap("", cmp.Or(r.Transport, "skipped"))))
 		lower += cells
 	}
 	for _, r := range point[1:] {
@@ -158,7 +158,7 @@ func summary(points [][]outcome.Row) string {
 			text += fmt.Sprintf(" Against %s: %.2fx (geometric mean), from %.2fx to %.2fx.",
 				name(points[0][0]), stat.GeometricMean(ratios, nil), slices.Min(ratios), slices.Max(ratios))
 		}
-		findings += render.Wrap(name(first)+": ", text)
+		findings += table.Wrap(name(first)+": ", text)
 	}
 	return legend + "\n" + findings
 }

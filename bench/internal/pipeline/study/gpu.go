@@ -5,25 +5,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/cuda"
-	"github.com/tutti-hpc/tutti/internal/device"
-	"github.com/tutti-hpc/tutti/internal/dl"
-	"github.com/tutti-hpc/tutti/internal/team"
+	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/device"
+	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 )
 
 // openGPU is [rank.openHost] on a GPU. A backend that cannot run there ends the job: none is skipped.
 func (r *rank) openGPU(c *collective.Comm, batch int) (free func() error, err error) {
 	defer func() {
-		if team.IsRefusal(err) {
-			err = control.Refusal(err.Error())
+		if bootstrap.IsRefusal(err) {
+			err = lockstep.Refusal(err.Error())
 		}
 	}()
 	dl.PrintToStderr()
@@ -31,7 +31,7 @@ func (r *rank) openGPU(c *collective.Comm, batch int) (free func() error, err er
 	if err != nil {
 		return nil, err
 	}
-	uuids, err := team.Gather(on.Team(), on.Facts().UUID.String(), r.suits(on.Device(), batch))
+	uuids, err := bootstrap.Gather(on.Team(), on.Facts().UUID.String(), r.suits(on.Device(), batch))
 	if err != nil {
 		return nil, err
 	}

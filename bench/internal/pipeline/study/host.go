@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/jobinfo"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/site"
-	"github.com/tutti-hpc/tutti/bench/internal/units"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
 
 // openHost makes the links and, unless all are skipped, the stage, for batches up to a size. All ranks call free at the end.
@@ -80,7 +80,7 @@ func (r *rank) setup() outcome.Setup {
 
 // header describes the run. The process that receives it adds the command line and the number of the launch.
 func (r *rank) header() (outcome.Header, error) {
-	where, err := site.Describe(r.layout, r.ranks)
+	where, err := jobinfo.Describe(r.layout, r.ranks)
 	h := outcome.Header{
 		Started: time.Now().UTC().Truncate(time.Second), Samples: r.Samples, Warmups: r.Warmups,
 		Setup: r.setup(), GPU: r.gpu, Machine: where.Machine, MPI: where.MPI, Env: where.Env,

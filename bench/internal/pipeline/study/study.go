@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
@@ -19,7 +19,7 @@ import (
 // A rank is one stage's state during a job.
 type rank struct {
 	Spec
-	ranks  *control.Ranks
+	ranks  *lockstep.Ranks
 	layout comm.Layout
 	place  gpipe.Place
 
@@ -45,10 +45,10 @@ type contender struct {
 }
 
 // Run measures with the ranks of c as the stages. They all call it.
-func (s Spec) Run(c *collective.Comm, ranks *control.Ranks, send func(outcome.Event) error) error {
+func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(outcome.Event) error) error {
 	began := time.Now()
 	if err := s.Validate(c.Size()); err != nil {
-		return control.Refusal(err.Error())
+		return lockstep.Refusal(err.Error())
 	}
 	s.Model.Layers = cmp.Or(s.Model.Layers, c.Size())
 	r := &rank{Spec: s, ranks: ranks, layout: (*comm.Comm)(c).Layout(), place: gpipe.Place{Stage: c.Rank(), Stages: c.Size()}}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/tutti-hpc/tutti/bench/internal/control"
+	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
@@ -24,7 +24,7 @@ func tiny(backends ...*link.Backend) Spec {
 func measure(t *testing.T, s Spec, stages int, options ...collective.RunOption) (run outcome.Run) {
 	t.Helper()
 	require.NoError(t, collective.Run(func(c *collective.Comm) error {
-		ranks, err := control.New(c)
+		ranks, err := lockstep.New(c)
 		if err != nil {
 			return err
 		}

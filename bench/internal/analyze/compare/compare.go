@@ -1,0 +1,138 @@
+// Package compare finds out whether a new set of results is slower than a base, allowing for noise.
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"gonum.org/v1/gonum/stat"
+)
+
+// A Verdict is what a case came to.
+type Verdict string
+
+// The verdicts. The first three fail a comparison.
+const (
+	Slower  Verdict = "slower"
+	Wrong   Verdict = "wrong"
+	Missing Verdict = "missing"
+
+	Faster Verdict = "faster"
+	Same   Verdict = "same"
+	// Noise is a change beyond the threshold that chance may explain.
+	Noise Verdict = "noise"
+	// Yardstick is a call of the vendor's by which others were corrected, so that it is not judged itself.
+	Yardstick Verdict = "yardstick"
+	Added     Verdict = "added"
+)
+
+// A Basis is what is known of a curve's noise.
+type Basis string
+
+// The bases, from the best.
+const (
+	Launches Basis = "launches" // both sides have repeats
+	Vendor   Basis = "vendor"   // times are taken relative to the vendor's in the same launch
+	Samples  Basis = "samples"  // the scatter within a launch, but not the drift between them
+	Unknown  Basis = "unknown"  // one number a side
+)
+
+// A Case is one contender at one size. What is not known is NaN.
+type Case struct {
+	// Size is in bytes, or is a pipeline's microbatch.
+	Size int64
+	// Base and New are in microseconds.
+	Base, New float64
+	// Change is the new time over the base's, less 1. Low and High bound its 95% interval.
+	Change, Low, High float64
+	Verdict           Verdict
+
+	base, fresh []*reading
+	// pairs are the launches of the two sides that found the machine most alike.
+	pairs []pair
+	// shift and its bounds are Change as a logarithm.
+	shift, low, high float64
+	// excused says that a change in the machine may be all that there is to it.
+	excused bool
+}
+
+// A Curve is the cases that differ only in size, in rising order.
+type Curve struct {
+	Identity
+	Basis Basis
+	// Launches counts those of the base and of the new side.
+	Launches [2]int
+	Cases    []Case
+}
+
+// Change returns the geometric mean of the cases' changes, or NaN.
+func (c Curve) Change() float64 { return meanChange(c.Cases) }
+
+func meanChange(cases []Case) float64 {
+	shifts := dataset.Map(dataset.Filter(cases, Case.paired), func(c Case) float64 { return c.shift })
+	if len(shifts) == 0 {
+		return math.NaN()
+	}
+	return math.Expm1(stat.Mean(shifts, nil))
+}
+
+func (c Case) paired() bool { return !math.IsNaN(c.shift) }
+
+// A Report is a whole comparison.
+type Report struct {
+	Threshold float64
+	Curves    []Curve
+	// Warnings says how the sides differ in ways that change times, and Notes how they were judged.
+	Warnings, Notes []string
+	// Faults says which runs are invalid as a whole. Each fails the comparison.
+	Faults []string
+}
+
+// A Side is the base or the new results, and the file or folder that they came from.
+type Side struct {
+	*dataset.Set
+	Path string
+}
+
+// Compare judges every case. threshold is the least slowdown that matters, such as 0.05.
+func Compare(base, fresh Side, threshold float64) Report {
+	r := Report{Threshold: threshold, Curves: match(readingsOf(base), readingsOf(fresh)), Warnings: differences(base.Set, fresh.Set)}
+	r.matchStates()
+	for i := range r.Curves {
+		r.Curves[i].estimate()
+	}
+	r.markYardsticks()
+	r.judge()
+	r.Notes, r.Faults = r.notes(), faults(slices.Concat(base.Tables, fresh.Tables))
+	return r
+}
+
+// Count returns the number of cases with a verdict.
+func (r Report) Count(v Verdict) int {
+	return len(r.cases(func(c Case) bool { return c.Verdict == v }))
+}
+
+func (r Report) cases(such func(Case) bool) (cases []Case) {
+	for _, curve := range r.Curves {
+		cases = append(cases, dataset.Filter(curve.Cases, such)...)
+	}
+	return cases
+}
+
+// Failure says why the comparison fails, or is empty.
+func (r Report) Failure() string {
+	reasons := slices.Clone(r.Faults)
+	for _, failure := range []struct {
+		Verdict
+		format string
+	}{{Wrong, "wrong data in %s"}, {Slower, "a regression in %s"}, {Missing, "the new results lack %s of the base"}} {
+		if n := r.Count(failure.Verdict); n > 0 {
+			reasons = append(reasons, fmt.Sprintf(failure.format, units.Count(n, "case")))
+		}
+	}
+	return strings.Join(reasons, "; ")
+}

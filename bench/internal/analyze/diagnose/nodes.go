@@ -1,0 +1,168 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+// A yardstick measures how fast a curve is, so that like runs can be ranked.
+type yardstick struct {
+	// point is where it measures. Its Time is 0 if the curve has none.
+	point func(*curve) point
+	speed func(point) float64
+	text  func(point) string
+	// slow is the share of the usual speed under which a run stands out.
+	slow float64
+}
+
+var yardsticks = []yardstick{
+	{func(c *curve) point {
+		if c.last().Bytes < largeBytes*9/10 {
+			return noPoint
+		}
+		return c.large
+	}, point.rate, func(p point) string { return gbs(p.bandwidth()) }, 0.8},
+	{func(c *curve) point { return c.small }, func(p point) float64 { return 1 / p.Time }, func(p point) string { return micros(p.Time) }, 0.5},
+}
+
+// nodes compares the runs of one benchmark, and looks for the hosts that the slow ones have in common.
+func (e *examiner) nodes(curves []*curve) {
+	type like struct {
+		benchmark
+		top int
+	}
+	// Without a rank count, like-looking runs may be of any size, unless their names say that they are of a pair.
+	curves = dataset.Filter(curves, func(c *curve) bool { return c.Ranks > 0 || len(c.hosts) > 0 })
+	for _, alike := range dataset.GroupBy(curves, func(c *curve) like {
+		return like{c.benchmark(), int(math.Round(math.Log2(float64(max(c.last().Bytes, 1)))))}
+	}) {
+		for _, y := range yardsticks {
+			if e.rank(dataset.Filter(alike, func(c *curve) bool { return y.point(c).Time > 0 }), y) {
+				break
+			}
+		}
+	}
+}
+
+// rank reports whether some of the curves stand out as slow.
+func (e *examiner) rank(curves []*curve, y yardstick) bool {
+	if len(curves) < 2 {
+		return false
+	}
+	speed := func(c *curve) float64 { return y.speed(y.point(c)) }
+	slices.SortStableFunc(curves, func(a, b *curve) int { return cmp.Compare(speed(b), speed(a)) })
+	// One slow node can spoil two pairs in three, so the median is no guide.
+	usual := curves[(len(curves)-1)/4]
+	bar := y.slow
+	places := dataset.Distinct(curves, func(c *curve) string { return strings.Join(c.hosts, ",") })
+	if len(places) < 3 {
+		bar = min(bar, 0.5) // nothing shows how much like runs differ
+	}
+	cut := slices.IndexFunc(curves, func(c *curve) bool { return speed(c) < bar*speed(usual) })
+	if cut < 0 {
+		return false
+	}
+	fast, slow := curves[:cut], slices.Clone(curves[cut:])
+	slices.Reverse(slow)
+	against := func(c *curve) string { return y.text(y.point(c)) + ", against " + y.text(y.point(usual)) }
+	allSlow := slices.Clone(slow)
+	for _, host := range culprits(fast, slow) {
+		with := func(c *curve) bool { return slices.Contains(c.hosts, host) }
+		runs := dataset.Filter(allSlow, with)
+		e.add(Slow, runs[0].slowNode(host), runs[0].says(y.point(runs[0]).Line, "%s without it; %s", against(runs[0]), tally(len(runs), len(fast))))
+		slow = slices.DeleteFunc(slow, with)
+	}
+	for _, c := range slow {
+		if c.repeatKey() == usual.repeatKey() && c.isRepeatable() {
+			continue // the repeats are unstable
+		}
+		e.add(Slow, c.slowRun(usual), c.says(y.point(c).Line, "%s in %s%s", against(c), usual.path, c.whereElse(usual)))
+	}
+	return true
+}
+
+func tally(slow, fast int) string {
+	return fmt.Sprintf("it is in %s, and in 0 of %s", units.Count(slow, "slow run"), units.Count(fast, "fast run"))
+}
+
+// culprits returns the hosts that are in no fast run, and that are slow alone or beside two different partners that are in one.
+func culprits(fast, slow []*curve) []string {
+	cleared := map[string]bool{}
+	for _, c := range fast {
+		for _, host := range c.hosts {
+			cleared[host] = true
+		}
+	}
+	var hosts []string
+	company := map[string][]string{}
+	for _, c := range slow {
+		left := dataset.Filter(c.hosts, func(host string) bool { return !cleared[host] })
+		if len(left) != 1 || len(cleared) == 0 {
+			continue
+		}
+		host, others := left[0], strings.Join(c.hosts, ",")
+		if !slices.Contains(company[host], others) {
+			company[host] = append(company[host], others)
+		}
+		if (len(c.hosts) == 1 || len(company[host]) > 1) && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+func (c *curve) slowNode(host string) advice {
+	a := advice{
+		kind:  "slow-node",
+		title: "Slow node: " + host,
+		causes: []string{
+			"its port, cable or PCIe slot runs at a lower rate, or has errors",
+			"its drivers or settings differ, or another job ran on it",
+		},
+		next: "leave it out, and compare its ibstat and mlxlink with those of a good node",
+	}
+	if c.Nodes == 1 && !c.onGPU() {
+		a.causes[0], a.next = "its CPUs throttle, or its memory is slower", "leave it out, and compare its clocks and memory with those of a good node"
+	} else if c.Nodes == 1 {
+		a.causes[0], a.next = "one of its GPUs or links is slow or down", "leave it out, and compare its "+c.topology()+" with that of a good node"
+	}
+	return a
+}
+
+func (c *curve) slowRun(usual *curve) advice {
+	if len(c.hosts) > 0 && len(usual.hosts) > 0 && !slices.Equal(c.hosts, usual.hosts) {
+		return advice{
+			kind:   "slow-run",
+			title:  "Slower than the same benchmark on other nodes",
+			causes: []string{"the path between these nodes, or other traffic at the time", "one of the nodes, if it is in no fast run"},
+			next:   "run it again, and run each of its nodes with a good one",
+		}
+	}
+	a := advice{
+		kind:   "slow-run",
+		title:  "Slower than another run of the same benchmark",
+		causes: []string{"a setting, library or network plug-in that differed between the two", "other load at the time"},
+		next:   "mpibench compare shows the sizes that differ; run both again in turn",
+	}
+	if len(c.suspects) > 0 {
+		why := c.whyLow()
+		a.causes, a.next = why.causes, why.next
+	}
+	return a
+}
+
+func (c *curve) whereElse(usual *curve) string {
+	switch {
+	case len(c.hosts) == 0 || len(usual.hosts) == 0:
+		return ""
+	case slices.Equal(c.hosts, usual.hosts):
+		return ", on the same nodes"
+	}
+	return "; its nodes are " + some(c.hosts)
+}

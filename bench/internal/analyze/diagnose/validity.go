@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+func (e *examiner) validity(runs []*run) {
+	for _, r := range runs {
+		e.wrong(r)
+	}
+	e.cutOff(runs)
+	e.loners(runs)
+	for _, r := range runs {
+		e.unchecked(r)
+		e.crowded(r)
+		e.gaps(r)
+	}
+}
+
+func (e *examiner) wrong(r *run) {
+	a := advice{
+		kind:  "wrong-values",
+		title: "Wrong values: these times do not count",
+		causes: []string{
+			"a bug in the algorithm or the library, if the same sizes fail each time",
+			"faulty memory or a faulty link, if they do not",
+		},
+		next: "run the failing size again, with another algorithm or library, and on other nodes",
+	}
+	if r.usesNCCL() {
+		a.causes = []string{"a faulty GPU or link", "peer-to-peer copies that ACS or the IOMMU sends astray", "LL128 where the platform does not support it"}
+		a.next = "run again with NCCL_PROTO=^LL128, then with NCCL_P2P_DISABLE=1, then on each node alone"
+	}
+	wrong := dataset.Filter(r.rows, (*dataset.Row).IsWrong)
+	for _, rows := range dataset.GroupBy(wrong, func(row *dataset.Row) [2]string { return [2]string{row.Collective, row.Algorithm} }) {
+		first := rows[0]
+		e.invalid(r, a, r.at(first.Line, "%s: %s failed the check, the first at %s with %d wrong",
+			dataset.Join(first.Collective+" by "+first.Algorithm, layout(first.Ranks, first.Nodes)), units.Count(len(rows), "row"), sizeOf(point{first}), *first.Wrong))
+	}
+	for _, s := range dataset.Filter(r.steps, dataset.Step.IsWrong) {
+		e.invalid(r, a, r.at(0, "the pipeline on %s gave wrong data at batch %d, microbatch %d", s.Backend, s.Batch, s.Microbatch))
+	}
+	if t := r.table; t != nil && len(wrong) == 0 && t.Footer != nil && (t.Footer.Failed || t.Footer.OutOfBounds > 0) {
+		e.invalid(r, a, r.at(t.Footer.Line, "%s: the tool reports that its check failed, though no row shows where", r.subject()))
+	}
+	if r.launch != nil {
+		for _, failure := range dataset.Distinct(r.launch.Failures, func(text string) string { return text }) {
+			e.invalid(r, advice{
+				kind:   "failed",
+				title:  "An algorithm failed",
+				causes: []string{"a deadlock or a panic in the algorithm"},
+				next:   "mpibench check shows the step at which it goes wrong",
+			}, r.at(0, "%s", failure))
+		}
+	}
+}
+
+func (e *examiner) unchecked(r *run) {
+	rows := dataset.Filter(r.rows, func(row *dataset.Row) bool {
+		return row.Wrong == nil && row.Transport != result.Model && row.Collective != "barrier"
+	})
+	if len(rows) == 0 || r.invalid {
+		return
+	}
+	tool := cmp.Or(rows[0].Tool, logs.MPIBench)
+	a := advice{kind: "unchecked", title: "Unchecked rows: nothing shows that " + string(tool) + " got the right data", next: "run once with -c 1"}
+	switch {
+	case tool == logs.OSU:
+		a.next = "run OSU 7 once with -c"
+	case tool == logs.IMB:
+		a.next = "run once with an IMB that was built with -DCHECK"
+	case tool != logs.MPIBench && len(rows) < len(r.rows) && !slices.ContainsFunc(rows, func(row *dataset.Row) bool { return row.Placement != result.InPlace }):
+		a.title, a.next = "Unchecked rows: "+string(tool)+" cannot check this collective in place", ""
+	}
+	text := fmt.Sprintf("%s: %d of %s", r.subject(), len(rows), units.Count(len(r.rows), "row"))
+	if len(rows) == len(r.rows) && r.table != nil && r.table.Footer != nil && r.usesNCCL() {
+		text += ", so the footer's OK means nothing"
+	}
+	e.add(Note, a, r.at(rows[0].Line, "%s", text))
+}
+
+func (e *examiner) crowded(r *run) {
+	if slices.ContainsFunc(r.rows, func(row *dataset.Row) bool { return row.Crowded }) ||
+		slices.ContainsFunc(r.steps, func(s dataset.Step) bool { return s.Crowded }) {
+		text := r.subject()
+		if r.launch != nil && r.launch.Machine.CPUs > 0 {
+			text += ", with " + units.Count(r.launch.Machine.CPUs, "CPU") + " on a node"
+		}
+		e.add(Note, advice{
+			kind:  "crowded",
+			title: "More ranks than cores: the times show how ranks share a core, and are not judged",
+			next:  "run at most one rank on each core",
+		}, r.at(0, "%s", text))
+	}
+	if slices.ContainsFunc(r.rows, func(row *dataset.Row) bool { return row.SharedGPU }) {
+		e.add(Note, advice{
+			kind:  "crowded",
+			title: "Ranks shared a GPU: the times show no link between GPUs, and are not judged",
+			next:  "run one rank on each GPU",
+		}, r.at(0, "%s", r.subject()))
+	}
+	if slices.ContainsFunc(r.rows, func(row *dataset.Row) bool { return row.Staged && row.Algorithm == result.MPI }) {
+		e.add(Note, advice{
+			kind:  "staged",
+			title: "The MPI library is not GPU-aware: its times include copies to and from the host",
+			next:  "mpibench doctor says what the library supports",
+		}, r.at(0, "%s", r.subject()))
+	}
+}
+
+// gaps notes the sizes that a finished table lacks, and a tool's own verdict on its speed.
+func (e *examiner) gaps(r *run) {
+	t := r.table
+	if t == nil {
+		return
+	}
+	for _, skips := range dataset.GroupBy(t.Skipped, func(s logs.Skip) string { return s.Reason }) {
+		e.add(Note, advice{kind: "skipped", title: "The tool gave up at some sizes", next: "raise IMB's -time for a time-out, and its -mem for out-of-mem"},
+			r.at(skips[0].Line, "%s: %s at %s from %s", r.subject(), skips[0].Reason, units.Count(len(skips), "size"), units.Size(skips[0].Size)))
+	}
+	if torn := t.CutOff && t.UnreadCount == 1; len(t.Unread) > 0 && !torn {
+		a := advice{kind: "unread", title: "Rows that could not be read are not judged"}
+		if len(r.facts) > 0 {
+			a.next = "keep NCCL's lines out of the table with NCCL_DEBUG_FILE=nccl.%h.%p"
+		}
+		e.add(Note, a, r.at(t.Unread[0].Number, "%s: %s; the first: %s", r.subject(), units.Count(t.UnreadCount, "line"), t.Unread[0].Why))
+	}
+	if t.Footer != nil && t.Footer.TooSlow {
+		e.add(Slow, advice{
+			kind:   "low-bandwidth",
+			title:  "Low bandwidth: the mean is short of NCCL_TESTS_MIN_BW",
+			causes: []string{"a slow link", "small sizes in the sweep, which pull the mean down"},
+			next:   "give --peak, which is held against the large sizes alone",
+		}, r.at(t.Footer.Line, "%s: the mean bus bandwidth is %s", r.subject(), gbs(t.Footer.MeanBusBW)))
+	}
+}
+
+// unread keeps a clean report from passing for one on all the files.
+func (e *examiner) unread(set *dataset.Set, debug *nccldebug.Digest, runs []*run) (paths []string) {
+	read := map[string]bool{}
+	for _, path := range slices.Concat(set.Files, dataset.Map(runs, func(r *run) string { return r.path })) {
+		read[path] = true
+	}
+	holdsDebug := func(folder string) bool {
+		return slices.ContainsFunc(debug.Paths(), func(path string) bool {
+			return strings.HasPrefix(path, filepath.Clean(folder)+string(filepath.Separator))
+		})
+	}
+	for _, w := range set.Warnings {
+		if text, ok := strings.CutPrefix(w.Text, "incomplete: "); ok && !read[w.Path] {
+			e.add(Invalid, advice{
+				kind:   "cut-off",
+				title:  "A sweep was cut short",
+				causes: []string{"a job failed, or the sweep was stopped"},
+				next:   "give the sweep's command again, which runs what is missing",
+			}, Evidence{File: w.Path, Text: text})
+		} else if !read[w.Path] && !holdsDebug(w.Path) {
+			e.add(Note, advice{kind: "unread", title: "Inputs that could not be read are not judged"}, Evidence{w.Path, w.Line, w.Text})
+			paths = append(paths, w.Path)
+		}
+	}
+	for _, ofFile := range dataset.GroupBy(runs, func(r *run) string { return r.path }) {
+		if !slices.ContainsFunc(ofFile, func(r *run) bool { return r.table == nil || len(r.rows) > 0 || r.table.UnreadCount == 0 }) {
+			paths = append(paths, ofFile[0].path) // it has rows, and none could be read
+		}
+	}
+	for _, path := range debug.Full {
+		e.add(Note, advice{
+			kind:  "unread",
+			title: "Too many different NCCL_DEBUG lines: the later ones are not used",
+		}, Evidence{File: path, Text: "diagnose it alone, or in parts"})
+	}
+	return paths
+}

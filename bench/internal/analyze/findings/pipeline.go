@@ -1,0 +1,75 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"gonum.org/v1/gonum/stat"
+)
+
+func pipeline(steps []dataset.Step) Section {
+	n := namer{dataset.Common(dataset.StepLayers(steps))}
+	s := Section{Title: dataset.Join("Microbatching", steps[0].Pipeline().String(), n.common.String())}
+	s.add(Caveat, dataset.StepCaveats(steps)...)
+	points := dataset.Map(dataset.Frontier(steps), func(s dataset.Step) string {
+		return fmt.Sprintf("%s with batch %d and microbatch %d (%s ms, %s tokens/s)",
+			n.name(s.Layer), s.Batch, s.Microbatch, units.Figure(s.IterationMS), units.Figure(s.TokensPerS))
+	})
+	switch len(points) {
+	case 0:
+		return s
+	case 1:
+		s.add(Plain, "The Pareto frontier is one point, with both the least latency and the most throughput: "+points[0]+".")
+	default:
+		s.add(Plain, "Most throughput: "+points[len(points)-1]+".", "Least latency: "+points[0]+".",
+			fmt.Sprintf("The Pareto frontier has %d points, which no other beats in both: %s.", len(points), strings.Join(points, "; ")))
+	}
+	backends := dataset.GroupBy(dataset.Filter(steps, dataset.Step.Valid), func(s dataset.Step) dataset.Layer { return s.Layer })
+	for _, other := range backends[1:] {
+		s.add(Plain, n.backends(backends[0], other))
+	}
+	for _, own := range backends {
+		s.add(Plain, n.microbatches(own))
+	}
+	return s
+}
+
+// backends compares two of them at the batch and microbatch sizes that both have.
+func (n namer) backends(a, b []dataset.Step) string {
+	var ratios []float64
+	for _, step := range a {
+		if i := slices.IndexFunc(b, func(s dataset.Step) bool { return s.Batch == step.Batch && s.Microbatch == step.Microbatch }); i >= 0 {
+			ratios = append(ratios, step.TokensPerS/b[i].TokensPerS)
+		}
+	}
+	if len(ratios) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s has %s the throughput of %s (geometric mean), from %s to %s. It is slower in %d of %s.",
+		n.name(a[0].Layer), Times(stat.GeometricMean(ratios, nil)), n.name(b[0].Layer), Times(slices.Min(ratios)), Times(slices.Max(ratios)),
+		len(dataset.Filter(ratios, func(r float64) bool { return r < 1 })), units.Count(len(ratios), "case"))
+}
+
+// microbatches names the best one for each batch size of one backend, and what it gains over not cutting the batch.
+func (n namer) microbatches(steps []dataset.Step) string {
+	var bests []string
+	for _, batch := range dataset.GroupBy(steps, func(s dataset.Step) int { return s.Batch }) {
+		if len(batch) < 2 {
+			continue
+		}
+		best := slices.MaxFunc(batch, func(a, b dataset.Step) int { return cmp.Compare(a.TokensPerS, b.TokensPerS) })
+		text := fmt.Sprintf("%d for batch %d", best.Microbatch, best.Batch)
+		if whole := batch[len(batch)-1]; whole.Microbatch == whole.Batch && best.Microbatch < whole.Batch {
+			text += " (" + Times(best.TokensPerS/whole.TokensPerS) + " the uncut batch)"
+		}
+		bests = append(bests, text)
+	}
+	if len(bests) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The best microbatch size on %s is %s.", n.name(steps[0].Layer), dataset.And(bests))
+}

@@ -1,0 +1,98 @@
+package machine
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+// Memory is how much more memory may be allocated.
+type Memory struct {
+	Bytes int64
+	// Limit names what sets the bound, to follow the amount in a sentence.
+	Limit string
+}
+
+// Memory returns what the processes of a job on this machine may allocate
+// together: what is free, or what their control group leaves if that is less.
+func (m Machine) Memory() (free Memory, known bool) {
+	free, known = systemMemory()
+	if kib, ok := number(m.field("proc/meminfo", "MemAvailable")); ok {
+		free, known = Memory{kib << 10, "is free"}, true
+	}
+	consider := func(dir, limitFile, usageFile, cacheField string) {
+		limit, ok := number(m.text(path.Join(dir, limitFile)))
+		usage, _ := number(m.text(path.Join(dir, usageFile)))
+		// Usage includes cached files, which the kernel drops before it kills anything.
+		active, _ := number(m.field(path.Join(dir, "memory.stat"), cacheField+"active_file"))
+		inactive, _ := number(m.field(path.Join(dir, "memory.stat"), cacheField+"inactive_file"))
+		if left := max(limit-max(usage-active-inactive, 0), 0); ok && (!known || left < free.Bytes) {
+			free, known = Memory{left, "is left under the control group's memory limit"}, true
+		}
+	}
+	for _, dir := range m.controlGroups("memory") {
+		consider(dir, "memory.max", "memory.current", "")
+		consider(dir, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
+	}
+	return free, known
+}
+
+// AddressSpace returns what this process alone may still map, if ulimit -v bounds it.
+func (m Machine) AddressSpace() (free Memory, limited bool) {
+	limit, limited := number(m.field("proc/self/limits", "Max address space"))
+	usedKiB, _ := number(m.field("proc/self/status", "VmSize"))
+	return Memory{max(limit-usedKiB<<10, 0), "is left under ulimit -v"}, limited
+}
+
+// Holds returns an error unless there is room for node more bytes, of which this process maps process.
+// tenants says who needs them, like "8 ranks". The error's text follows the name of what is too large.
+func (m Machine) Holds(node, process float64, tenants string) error {
+	short := func(need float64, where string, free Memory) error {
+		return fmt.Errorf("needs about %s of memory %s, and %s %s", units.Size(int64(min(need, 1<<62))), where, units.Size(free.Bytes), free.Limit)
+	}
+	if free, known := m.Memory(); known && node > float64(free.Bytes) {
+		return short(node, "for "+tenants+" on a node", free)
+	}
+	if free, limited := m.AddressSpace(); limited && process > float64(free.Bytes) {
+		return short(process, "in one process", free)
+	}
+	return nil
+}
+
+// CPUQuota returns how many CPUs' worth of time the control group allows, if it sets a limit.
+func (m Machine) CPUQuota() (cpus float64, limited bool) {
+	for _, dir := range m.controlGroups("cpu") {
+		quotaText, periodText, found := strings.Cut(m.text(path.Join(dir, "cpu.max")), " ")
+		if !found {
+			quotaText, periodText = m.text(path.Join(dir, "cpu.cfs_quota_us")), m.text(path.Join(dir, "cpu.cfs_period_us"))
+		}
+		quota, _ := number(quotaText)
+		period, _ := number(periodText)
+		if share := float64(quota) / float64(period); quota > 0 && period > 0 && (!limited || share < cpus) {
+			cpus, limited = share, true
+		}
+	}
+	return cpus, limited
+}
+
+// controlGroups returns the folders of this process's control group and all
+// those above it, of version 1 or 2. In a container only the top one may exist.
+func (m Machine) controlGroups(controller string) []string {
+	var dirs []string
+	for line := range strings.Lines(m.text("proc/self/cgroup")) {
+		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(parts) != 3 || parts[1] != "" && !slices.Contains(strings.Split(parts[1], ","), controller) {
+			continue
+		}
+		for group := path.Join("/", parts[2]); ; group = path.Dir(group) {
+			dirs = append(dirs, path.Join("sys/fs/cgroup", parts[1], group))
+			if group == "/" {
+				break
+			}
+		}
+	}
+	return dirs
+}

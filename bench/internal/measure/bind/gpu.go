@@ -1,0 +1,168 @@
+package bind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/collective"
+	"github.com/tutti-hpc/tutti/gpu"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/plan"
+)
+
+// GPU is one rank's device, and its communicators on one group of ranks.
+type GPU struct {
+	Comm *gpu.Comm
+	// Stream is that of all work that is not Tutti's: filling and checking buffers, staging, and NCCL.
+	Stream *cuda.Stream
+	NCCL   *nccl.Comm // may be nil
+	// Aware says that the MPI library takes device pointers. No other may ever be given one.
+	Aware bool
+}
+
+// A twin is the pair of buffers on the device. Those of the host then serve to write and to check it.
+type twin struct {
+	GPU
+	dst, src cuda.Ptr
+	// stageDst and stageSrc are what an MPI that is not GPU-aware gets.
+	stageDst, stageSrc cuda.Pinned
+	err                error // of a copy that could not return it
+}
+
+// AllocateOn is Allocate for buffers on a GPU. staging adds the pinned memory for a vendor's call that needs it.
+func AllocateOn(g GPU, c *collective.Comm, largest workload.Call, staging bool) (*Buffers, error) {
+	b, err := Allocate(c, largest, false)
+	if err != nil {
+		return nil, err
+	}
+	t := &twin{GPU: g}
+	dst, src := Lengths(largest, c.Rank())
+	if t.dst, t.src, err = b.store.allocateOn(g.Comm, dst, src); err != nil {
+		return nil, err
+	}
+	if device := g.Stream.Device(); staging {
+		if t.stageDst, err = device.AllocPinned(len(b.dst)); err == nil && src > 0 {
+			t.stageSrc, err = device.AllocPinned(len(b.src))
+		}
+	}
+	if b.twin = t; largest.OneBuffer() {
+		t.src = t.dst
+	}
+	return b, err
+}
+
+func (t *twin) release() error {
+	var errs []error
+	for _, pinned := range []cuda.Pinned{t.stageDst, t.stageSrc} {
+		if pinned != nil {
+			errs = append(errs, t.Stream.Device().FreePinned(pinned))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Err returns the error of a copy to the device that Prime or its rewriting has made.
+func (b *Buffers) Err() error {
+	if b.twin == nil {
+		return nil
+	}
+	return b.twin.err
+}
+
+// mirror copies what a call may touch with Stream.Upload's or Stream.Download's arguments. Without a GPU it does nothing.
+func (b *Buffers) mirror(call workload.Call, move func(s *cuda.Stream, device cuda.Ptr, host []byte) error) error {
+	if b.twin == nil {
+		return nil
+	}
+	dst, src := Lengths(call, b.c.Rank())
+	return errors.Join(move(b.twin.Stream, b.twin.dst, b.dst[:dst*call.Width()]), move(b.twin.Stream, b.twin.src, b.src[:src*call.Width()]))
+}
+
+func download(s *cuda.Stream, device cuda.Ptr, host []byte) error { return s.Download(host, device) }
+
+// vendorOnGPU binds a call of MPI to the device's buffers. prepare binds it to any memory.
+func (b *Buffers) vendorOnGPU(bound Bound, prepare func(dst, src memory) (func() error, error)) (_ Bound, err error) {
+	t := b.twin
+	if !t.Aware {
+		return t.staged(bound, b.c.Rank(), prepare)
+	}
+	run, err := prepare(deviceMemory(t.dst), deviceMemory(t.src))
+	// MPI looks for the device on the calling thread. The goroutine stays there for one batch of calls only, since it is slow to yield meanwhile.
+	locked := false
+	bound.Run = func() error {
+		if !locked {
+			runtime.LockOSThread()
+			locked = true
+			if err := t.Stream.Device().Bind(); err != nil {
+				return err
+			}
+		}
+		return run()
+	}
+	bound.Wait = func() error {
+		if locked {
+			runtime.UnlockOSThread()
+			locked = false
+		}
+		return nil // A blocking call of MPI leaves nothing queued.
+	}
+	return bound, err
+}
+
+// staged does what a program must do that has device buffers and an MPI that cannot take them.
+func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (func() error, error)) (Bound, error) {
+	call, width, stageSrc := bound.call, bound.call.Width(), t.stageSrc
+	if call.OneBuffer() {
+		stageSrc = t.stageDst
+	}
+	in, out := cut(stageSrc, bound.in, width), cut(t.stageDst, bound.out, width)
+	if call.Kind == plan.Broadcast && rank == call.Root || call.Kind == plan.Scatter && call.InPlace && rank == call.Root {
+		out = nil // It is on the device already.
+	}
+	from, to := t.src.Add(bound.in.Start*width), t.dst.Add(bound.out.Start*width)
+	run, err := prepare(address(t.stageDst), address(stageSrc))
+	bound.Run = func() error {
+		if err := errors.Join(t.Stream.ToHost(in, from), t.Stream.Sync()); err != nil {
+			return err
+		}
+		if err := run(); err != nil {
+			return err
+		}
+		return errors.Join(t.Stream.ToDevice(to, out), t.Stream.Sync())
+	}
+	return bound, err
+}
+
+// NCCL binds NCCL's call. As in nccl-tests, calls are queued back to back and then waited for. The error says why it has none.
+func (b *Buffers) NCCL(call workload.Call) (Bound, error) {
+	t, rank := b.twin, b.c.Rank()
+	if err := t.NCCL.Library().Serves(call.String(), call.Type, call.Op); err != nil {
+		return Bound{}, err
+	}
+	if call.IsLocated() {
+		return Bound{}, fmt.Errorf("%v is %w", call.Op, nccl.ErrUnsupported)
+	}
+	out, in := call.Spans(rank)
+	args := nccl.Call{
+		Collective: call.String(), Dst: t.dst.Add(out.Start * call.Width()), Src: t.src.Add(in.Start * call.Width()),
+		Count: call.Count, Type: call.Type, Op: call.Op, Root: call.Root,
+	}
+	args.From, args.To = call.Neighbours(rank)
+	if call.Uneven {
+		counts := call.Counts(rank)
+		args.Count, args.DstCounts, args.SrcCounts = counts[rank], counts, counts
+	}
+	prepared, err := t.NCCL.Prepare(args, t.Stream)
+	if err != nil {
+		return Bound{}, err
+	}
+	ctx := context.Background()
+	return Bound{
+		Run: func() error { return prepared.Start(ctx) }, Wait: func() error { return prepared.Wait(ctx) },
+		call: call, out: out, in: in, premultiplies: true,
+	}, nil
+}

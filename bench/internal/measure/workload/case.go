@@ -1,0 +1,20 @@
+package workload
+
+import (
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
+	"github.com/tutti-hpc/tutti/plan"
+)
+
+// Case returns the call as the checker takes it. nodes has the node of each rank, or is nil for one node.
+func (c Call) Case(nodes []int) prove.Case {
+	whole := prove.Case{Collective: c.Kind, Size: c.Ranks, Root: c.Root, Count: c.Count, Nodes: nodes}
+	for rank := range c.Ranks {
+		if c.InPlace {
+			whole.InPlace = append(whole.InPlace, rank)
+		}
+		if c.Uneven && (rank == 0 || c.Kind == plan.Alltoall) {
+			whole.Counts = append(whole.Counts, c.Counts(rank)...)
+		}
+	}
+	return whole
+}

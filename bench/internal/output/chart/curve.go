@@ -1,0 +1,166 @@
+package chart
+
+import (
+	"image/color"
+	"math"
+	"slices"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// A point is a value with its interval, which is NaN if it is not known.
+type point struct {
+	x, y, low, high float64
+	// wrong marks the time of a call that gave wrong data. No line passes through it.
+	wrong bool
+}
+
+// A curve is one series, in the order of x.
+type curve struct {
+	name string
+	look
+	points []point
+}
+
+// mostWithBars is the number of curves beyond which their intervals would hide them.
+const mostWithBars = 6
+
+var wrongLook = look{color: alarm, marker: cross}
+
+func heights(curves []curve) []float64 {
+	var ys []float64
+	for _, c := range curves {
+		ys = append(ys, dataset.Map(c.points, func(p point) float64 { return p.y })...)
+	}
+	return ys
+}
+
+func keysOf(curves []curve) []key {
+	keys := dataset.Map(curves, func(c curve) key { return lineKey(c.name, c.look) })
+	for _, c := range curves {
+		if slices.ContainsFunc(c.points, point.isWrong) {
+			return append(keys, markKey("wrong data", wrongLook, markerRadius))
+		}
+	}
+	return keys
+}
+
+// barNote explains the bars, if the curves are drawn with any.
+func barNote(curves []curve) string {
+	for _, c := range curves {
+		if len(curves) <= mostWithBars && slices.ContainsFunc(c.points, point.hasInterval) {
+			return "Bars are 95% intervals."
+		}
+	}
+	return ""
+}
+
+func (p point) isWrong() bool { return p.wrong }
+
+func (p point) hasInterval() bool { return !p.wrong && !math.IsNaN(p.low) && !math.IsNaN(p.high) }
+
+func (a area) curves(curves []curve) {
+	for _, c := range curves {
+		if len(curves) <= mostWithBars {
+			a.bars(c)
+		}
+	}
+	for _, c := range curves {
+		lines := [][]vg.Point{nil}
+		for _, p := range c.points {
+			if p.wrong {
+				lines = append(lines, nil)
+			} else {
+				lines[len(lines)-1] = append(lines[len(lines)-1], a.at(p.x, p.y))
+			}
+		}
+		a.StrokeLines(c.line(), dataset.Filter(lines, func(line []vg.Point) bool { return len(line) > 1 })...)
+		a.marks(c, markerRadius)
+	}
+	for _, c := range curves {
+		c.points = dataset.Filter(c.points, point.isWrong)
+		a.marks(c, markerRadius) // again, so that nothing hides them
+	}
+}
+
+func (a area) bars(c curve) {
+	for _, p := range dataset.Filter(c.points, point.hasInterval) {
+		low, high := a.at(p.x, p.low), a.at(p.x, p.high)
+		lines := [][]vg.Point{{low, high}}
+		if p.low < a.y.min {
+			lines = append(lines, arrowhead(low, 3.5))
+		}
+		if p.high > a.y.max {
+			lines = append(lines, arrowhead(high, -3.5))
+		}
+		a.StrokeLines(draw.LineStyle{Color: tint(c.color, 0.6), Width: 0.6}, lines...)
+	}
+}
+
+// arrowhead shows that a bar goes on beyond the axes. Its barbs end rise above its tip.
+func arrowhead(tip vg.Point, rise vg.Length) []vg.Point {
+	return []vg.Point{tip.Add(vg.Point{X: -2, Y: rise}), tip, tip.Add(vg.Point{X: 2, Y: rise})}
+}
+
+// marks leaves out a marker that would cover the one before it.
+func (a area) marks(c curve, radius vg.Length) {
+	free := a.Min.X
+	for _, p := range c.points {
+		if at := a.at(p.x, p.y); p.wrong {
+			wrongLook.mark(a.Canvas, at, radius)
+		} else if at.X >= free {
+			c.mark(a.Canvas, at, radius)
+			free = at.X + 2.5*radius
+		}
+	}
+}
+
+// columns sets curves of one point each side by side around 0, from base, with their values.
+func (a area) columns(curves []curve, base float64, suffix string) {
+	pitch := min(0.92/float64(len(curves)), 0.16)
+	for i, c := range curves {
+		p := c.points[0]
+		p.x = (float64(i) - float64(len(curves)-1)/2) * pitch
+		column := vg.Rectangle{Min: a.at(p.x-0.33*pitch, base), Max: a.at(p.x+0.33*pitch, p.y)}
+		text, end, side := units.Figure(p.y)+suffix, a.at(p.x, p.y), vg.Length(1)
+		if p.wrong {
+			text = "wrong"
+		} else {
+			paint(a.Canvas, column.Path(), tint(c.color, 0.3), c.line())
+		}
+		if p.hasInterval() {
+			a.StrokeLines(draw.LineStyle{Color: c.color, Width: 0.8}, []vg.Point{a.at(p.x, p.low), a.at(p.x, p.high)})
+			end = a.at(p.x, p.high)
+		}
+		if p.y < base {
+			side = -1
+		}
+		c.points = []point{p}
+		a.marks(c, 3)
+		valuePen.write(a.Canvas, vg.Point{X: end.X, Y: end.Y + 9*side}, centre, text)
+	}
+}
+
+func withoutIntervals(curves []curve) []curve {
+	return dataset.Map(curves, func(c curve) curve {
+		c.points = dataset.Map(c.points, func(p point) point { p.low, p.high = math.NaN(), math.NaN(); return p })
+		return c
+	})
+}
+
+// narrowed centres a map whose few columns would otherwise be stretched across c. labels is the width of its left axis.
+func narrowed(c draw.Canvas, columns int, labels vg.Length) draw.Canvas {
+	spare := max(c.Size().X-labels-70*vg.Length(columns), 0)
+	return draw.Crop(c, spare/2, -spare/2, 0, 0)
+}
+
+// cell fills the place of a column and a row, and returns it.
+func (a area) cell(column, row int, fill color.Color) vg.Rectangle {
+	x, y := float64(column), float64(row)
+	box := vg.Rectangle{Min: a.at(x-0.5, y-0.5), Max: a.at(x+0.5, y+0.5)}
+	paint(a.Canvas, box.Path(), fill, draw.LineStyle{Color: white, Width: min(0.6, box.Size().X/10)})
+	return box
+}

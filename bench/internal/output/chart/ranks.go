@@ -1,0 +1,183 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+func ranksOf(r dataset.Row) int { return r.Ranks }
+
+// scaling draws the time of one subject against the rank count, at its least, middle and largest size.
+func (ls looks) scaling(subject []dataset.Row) []Figure {
+	size, perBlock := dataset.NominalSizes(subject)
+	// A rank count that was run in several layouts would give a curve two values.
+	if len(dataset.Distinct(subject, dataset.Row.Scale)) > len(dataset.Distinct(subject, ranksOf)) {
+		if byNodes := dataset.GroupBy(subject, func(r dataset.Row) int { return r.Nodes }); len(byNodes) > 1 {
+			return slices.Concat(dataset.Map(byNodes, ls.scaling)...)
+		}
+		return nil
+	}
+	bySize, most := dataset.GroupBy(subject, size), 2
+	for _, rows := range bySize {
+		most = max(most, len(dataset.Distinct(rows, ranksOf)))
+	}
+	bySize = dataset.Filter(bySize, func(rows []dataset.Row) bool { return len(dataset.Distinct(rows, ranksOf)) == most })
+	if len(bySize) == 0 {
+		return nil
+	}
+	slices.SortFunc(bySize, func(a, b []dataset.Row) int { return cmp.Compare(size(a[0]), size(b[0])) })
+	if len(bySize) > 3 {
+		bySize = [][]dataset.Row{bySize[0], bySize[len(bySize)/2], bySize[len(bySize)-1]}
+	}
+	return dataset.Map(pages(slices.Concat(bySize...)), func(p page) Figure {
+		f, common := about(Scaling, p.rows)
+		f.Name = fileName(Scaling, subjectName(subject[0].Subject()), p.name)
+		f.Title = "Time against rank count: " + subject[0].Subject().String()
+		if nodes := dataset.Distinct(p.rows, func(r dataset.Row) int { return r.Nodes }); len(nodes) == 1 && nodes[0] > 0 {
+			f.Title += ", " + units.Count(nodes[0], "node")
+		}
+		f.Title += p.title
+		at := func(r dataset.Row) point { return point{float64(r.Ranks), r.Time, r.Low, r.High, r.IsWrong()} }
+		all, parts := ls.curves(p.rows, common, at), dataset.GroupBy(p.rows, size)
+		x := countAxis("Ranks", dataset.Sorted(p.rows, ranksOf), textWidth/vg.Length(len(parts))-55)
+		body := tile(dataset.Map(parts, func(rows []dataset.Row) panel {
+			curves, title := ls.curves(rows, common, at), units.Size(size(rows[0]))
+			if perBlock {
+				title += " per block"
+			} else if size(rows[0]) == 0 {
+				title = ""
+			}
+			if len(all) > mostWithBars {
+				curves = withoutIntervals(curves)
+			}
+			return panel{title, func(c draw.Canvas) {
+				axes(c, x, logAxis("Time per call (µs)", heights(curves)), nil, func(a area) { a.curves(curves) })
+			}}
+		}), 3, 190)
+		f.height, f.body, f.legend, f.notes = body.height, body.draw, keysOf(all), []string{method(p.rows), barNote(all)}
+		return f
+	})
+}
+
+// winners draws who is fastest at each size and rank count of one subject.
+func (ls looks) winners(subject []dataset.Row) []Figure {
+	size, perBlock := dataset.NominalSizes(subject)
+	comparisons := dataset.Comparisons(subject)
+	contests := dataset.Map(comparisons, dataset.Comparison.Contests)
+	all := slices.Concat(contests...)
+	if len(all) < 2 || !slices.ContainsFunc(all, func(c dataset.Contest) bool { return len(c) > 1 }) {
+		return nil
+	}
+	firsts := dataset.Map(all, func(c dataset.Contest) dataset.Row { return c[0] })
+	sizes := dataset.Sorted(firsts, size)
+
+	f, common := about(Winner, subject)
+	f.Name = fileName(Winner, subjectName(subject[0].Subject()))
+	f.Title = "The fastest contender: " + subject[0].Subject().String()
+	for _, layer := range dataset.Layers(firsts) {
+		f.legend = append(f.legend, key{layer.Without(common).String(), func(c draw.Canvas, at vg.Point) {
+			paint(c, swatch(at).Path(), ls[layer].color, draw.LineStyle{})
+			ls[layer].emblem(c, at, false)
+		}})
+	}
+	f.notes = []string{method(subject)}
+	if slices.ContainsFunc(all, dataset.Contest.Close) {
+		f.notes = append(f.notes, "A pale cell is a close call: the 95% intervals of the first two overlap.")
+	}
+	names := dataset.Map(comparisons, func(c dataset.Comparison) string { return strconv.Itoa(c[0].Ranks) })
+	label := "Ranks"
+	if len(dataset.Distinct(subject, ranksOf)) < len(comparisons) {
+		names, label = dataset.Map(comparisons, func(c dataset.Comparison) string { return c[0].Scale().String() }), ""
+	}
+	width := textWidth - 25 - tickPen.widest(names)
+	cell := width / vg.Length(len(sizes))
+	numbers := cell >= 14 && slices.ContainsFunc(all, func(c dataset.Contest) bool { return ourSpeedup(c) != "" })
+	if numbers {
+		f.notes = append(f.notes, "A number is the speed-up of Tutti’s best over the vendor’s best; below 1 is a loss.")
+	}
+	layers := dataset.Layers(subject)
+	if slices.ContainsFunc(all, func(c dataset.Contest) bool { return len(c) < len(layers) }) {
+		f.notes = append(f.notes, "Not every series has a time in every cell.")
+	}
+	if names := losers(layers, dataset.Layers(firsts), common); len(names) > 0 {
+		f.notes = append(f.notes, "Never the fastest: "+dataset.Few(names)+".")
+	}
+	x := placeAxis("Message size", sizeNames(sizes)).thinned(width)
+	if perBlock {
+		x.label = "Size of one block"
+	}
+	f.height = 36 + 30*vg.Length(len(comparisons))
+	f.body = func(c draw.Canvas) {
+		axes(narrowed(c, len(sizes), textWidth-width), x, placeAxis(label, names), nil, func(a area) {
+			for row, line := range contests {
+				for _, contest := range line {
+					ls[contest[0].Layer].winnerCell(a, slices.Index(sizes, size(contest[0])), row, contest, numbers)
+				}
+			}
+		})
+	}
+	return []Figure{f}
+}
+
+// losers names the layers that never win. A contender that wins in none of its variants is named once.
+func losers(layers, winners []dataset.Layer, common dataset.Variant) []string {
+	return dataset.Distinct(dataset.Filter(layers, func(l dataset.Layer) bool { return !slices.Contains(winners, l) }), func(l dataset.Layer) string {
+		if !slices.ContainsFunc(winners, func(w dataset.Layer) bool { return w.Name == l.Name && w.Transport == l.Transport }) {
+			l.Variant = common
+		}
+		return printable(l.Without(common).String(), 60)
+	})
+}
+
+func (l look) winnerCell(a area, column, row int, contest dataset.Contest, numbers bool) {
+	fill := l.color
+	if contest.Close() {
+		fill = tint(fill, 0.3)
+	}
+	box := a.cell(column, row, fill)
+	at := box.Min.Add(box.Size().Scale(0.5))
+	if text := ourSpeedup(contest); numbers && text != "" {
+		pen{min(valuePen.size, box.Size().X/2.1), inkOn(fill)}.write(a.Canvas, at.Sub(vg.Point{Y: 6}), centre, text)
+		at.Y += 6
+	}
+	if box.Size().X >= 7 {
+		l.emblem(a.Canvas, at, contest.Close())
+	}
+}
+
+// emblem draws the look's marker on its own colour, or on a pale tint of it.
+func (l look) emblem(c draw.Canvas, at vg.Point, pale bool) {
+	ink, background := inkOn(l.color), l.color
+	if pale {
+		ink, background = black, tint(l.color, 0.3)
+	}
+	if !l.marker.hollow {
+		background = ink
+	}
+	paint(c, l.marker.outline(at, markerRadius), background, draw.LineStyle{Color: ink, Width: 0.6})
+}
+
+// ourSpeedup writes the time of the vendor's best over that of our best, if that ran beside the vendor.
+func ourSpeedup(c dataset.Contest) string {
+	vendor, ours := c.Bests()
+	if vendor == nil || ours == nil || !(ours.Speedup > 0) {
+		return ""
+	}
+	switch ratio := vendor.Time / ours.Time; {
+	case ratio >= 9950:
+		return fmt.Sprintf("%.0fk", ratio/1000)
+	case ratio >= 9.95:
+		return fmt.Sprintf("%.0f", ratio)
+	case ratio >= 1:
+		return fmt.Sprintf("%.1f", ratio)
+	default:
+		return fmt.Sprintf("%.2f", min(ratio, 0.99))
+	}
+}

@@ -1,0 +1,94 @@
+// Package report writes a set of results as one HTML page that needs no other file and no network.
+package report
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed" // the page's parts
+	"encoding/base64"
+	"html/template"
+	"slices"
+	"unicode"
+
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
+	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	style string
+	//go:embed sort.js
+	script string
+)
+
+type page struct {
+	Title    string
+	Summary  string
+	Alerts   []string
+	Findings []findings.Section
+	Topics   []topic
+	Tables   []table
+	Setup    setup
+
+	Style template.CSS
+	// Script is the only one that the page's policy lets run, by its Digest.
+	Script template.JS
+	Digest string
+}
+
+// A topic holds the figures of one collective.
+type topic struct {
+	Name    string
+	Figures []figure
+}
+
+type figure struct {
+	Name, Topic string
+	SVG         template.HTML
+}
+
+// HTML returns the page, which [stamp.Intact] recognises.
+func HTML(title string, set *dataset.Set, figures []chart.Figure) ([]byte, error) {
+	drawn := make([]figure, len(figures))
+	err := chart.Each(figures, func(i int, f chart.Figure) error {
+		element, err := f.Element()
+		drawn[i] = figure{f.Name, f.Topic, template.HTML(element)}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A browser reads CRLF, which a checkout on Windows may have, as LF before it takes the digest.
+	code := bytes.ReplaceAll([]byte(script), []byte("\r\n"), []byte("\n"))
+	digest := sha256.Sum256(code)
+	p := page{
+		Title: title, Summary: summary(set), Findings: findings.Of(set), Tables: tables(set), Setup: setupOf(set),
+		Alerts: slices.Concat(dataset.Caveats(set.Rows), dataset.StepCaveats(set.Steps), dataset.Map(set.Warnings, dataset.Warning.String)),
+		Style:  template.CSS(style), Script: template.JS(code), Digest: base64.StdEncoding.EncodeToString(digest[:]),
+	}
+	p.Alerts = dataset.Distinct(p.Alerts, func(s string) string { return s })
+	for _, group := range dataset.GroupBy(drawn, func(f figure) string { return f.Topic }) {
+		p.Topics = append(p.Topics, topic{group[0].Topic, group})
+	}
+	layout, err := template.New("page").Parse(pageSource)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	if err := layout.Execute(&out, p); err != nil {
+		return nil, err
+	}
+	return stamp.Markup(bytes.Map(inert, out.Bytes())), nil
+}
+
+// inert blanks the codes with which a label could turn the text after it around, and those that HTML forbids.
+func inert(r rune) rune {
+	if unicode.Is(unicode.Bidi_Control, r) || unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return ' '
+	}
+	return r
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
+	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+// setup is what a paper has to state about its measurements.
+type setup struct {
+	Blocks   [][]fact
+	Launches table
+	// Undescribed lists the files that do not say how they were measured.
+	Undescribed []string
+	Skips       []string
+	// Logs lists the runs in the logs of other tools, and Notes what was assumed of them.
+	Logs  table
+	Notes []string
+	// Collectives, Pipeline and Pooled say which definitions the page needs.
+	Collectives, Pipeline, Pooled bool
+}
+
+type fact struct {
+	Name, Value string
+	Code        bool
+}
+
+func summary(set *dataset.Set) string {
+	cases := len(set.Rows) + len(set.Steps)
+	checked := len(dataset.Filter(set.Rows, func(r dataset.Row) bool { return r.Wrong != nil })) +
+		len(dataset.Filter(set.Steps, func(s dataset.Step) bool { return s.Wrong != nil }))
+	text := fmt.Sprintf("%s from %s. ", units.Count(cases, "case"), units.Count(len(set.Files), "file"))
+	switch wrong := set.WrongCases(); {
+	case checked == 0:
+		return text + "No data was checked."
+	case wrong > 0:
+		return text + fmt.Sprintf("Of the %d checked, %d had wrong data.", checked, wrong)
+	}
+	return text + fmt.Sprintf("Of the %d checked, none had wrong data.", checked)
+}
+
+func setupOf(set *dataset.Set) setup {
+	s := setup{Skips: set.Skips, Collectives: len(set.Rows) > 0, Pipeline: len(set.Steps) > 0}
+	s.Pooled = slices.ContainsFunc(set.Rows, func(r dataset.Row) bool { return r.Launches > 1 }) ||
+		slices.ContainsFunc(set.Steps, func(s dataset.Step) bool { return s.Launches > 1 })
+	s.Undescribed = dataset.Filter(set.Files, func(file string) bool {
+		return !slices.ContainsFunc(set.Launches, func(l dataset.Launch) bool { return l.Source == file }) &&
+			!slices.ContainsFunc(set.Tables, func(t *logs.Table) bool { return t.Path == file })
+	})
+	s.Logs, s.Notes = logTable(set.Tables), dataset.Map(set.Notes, dataset.Warning.String)
+	for _, alike := range dataset.GroupBy(set.Launches, func(l dataset.Launch) string { return fmt.Sprint(facts(l)) }) {
+		files := dataset.Distinct(alike, func(l dataset.Launch) string { return l.Source })
+		s.Blocks = append(s.Blocks, append(facts(alike[0]), fact{"Results", dataset.Few(files), true}))
+	}
+	s.Launches = newTable("Launches", set.Launches, []column[dataset.Launch]{
+		{"File", func(l dataset.Launch) cell { return text(l.Source) }},
+		{"Started (UTC)", func(l dataset.Launch) cell {
+			return text(when(!l.Started.IsZero(), l.Started.UTC().Format(time.DateTime)))
+		}},
+		{"Ranks", func(l dataset.Launch) cell { return count(l.Ranks) }},
+		{"Nodes", func(l dataset.Launch) cell { return count(l.Nodes) }},
+		{"CPUs of each rank", func(l dataset.Launch) cell { return text(strings.Join(l.Machine.Binding, " | ")) }},
+		{"GOMAXPROCS", func(l dataset.Launch) cell { return count(l.Machine.GOMAXPROCS) }},
+		{"Variables", func(l dataset.Launch) cell { return variables(l.Env) }},
+		{"Notes", func(l dataset.Launch) cell { return text(marks(l.Crowded, l.Pretended, l.Incomplete)) }},
+	}...)
+	return s
+}
+
+func variables(env map[string]string) cell {
+	return text(launch.Quote(dataset.Map(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })))
+}
+
+func logTable(tables []*logs.Table) table {
+	return newTable("Runs in the logs of other tools", tables, []column[*logs.Table]{
+		{"File", func(t *logs.Table) cell { return text(t.Path) }},
+		{"Line", func(t *logs.Table) cell { return count(t.Line) }},
+		{"Tool", func(t *logs.Table) cell { return text(strings.TrimSpace(string(t.Tool) + " " + t.Version)) }},
+		{"Library", func(t *logs.Table) cell { return text(t.Library) }},
+		{"Collective", func(t *logs.Table) cell { return text(t.Collective) }},
+		{"Ranks", func(t *logs.Table) cell { return count(t.Ranks) }},
+		{"Nodes", func(t *logs.Table) cell { return count(t.Nodes) }},
+		{"Devices", func(t *logs.Table) cell {
+			return text(dataset.Few(dataset.Distinct(t.Members, func(m logs.Member) string { return m.Model })))
+		}},
+		{"Variables", func(t *logs.Table) cell { return variables(t.Env) }},
+		{"Notes", func(t *logs.Table) cell {
+			return text(dataset.Join(when(t.Guessed, "a guess"), marks(false, false, t.CutOff)))
+		}},
+	}...)
+}
+
+func facts(l dataset.Launch) []fact {
+	if l.Prediction != nil {
+		return []fact{{"Command", launch.Quote(l.Command), true}, {"Method", "not measured but predicted by " + l.Prediction.String(), false}}
+	}
+	library := "none: the ranks were goroutines of one process"
+	if l.MPI != nil {
+		library = dataset.Join(l.MPI.Version, l.MPI.ThreadLevel, l.MPI.Path)
+	}
+	gpu := ""
+	if l.GPU != nil {
+		gpu = l.GPU.String()
+	}
+	return dataset.Filter([]fact{
+		{"Command", launch.Quote(l.Command), true},
+		{"Processor", dataset.Join(l.Machine.CPU, when(l.Machine.CPUs > 0, units.Count(l.Machine.CPUs, "CPU")+" on the first node")), false},
+		{"GPU", gpu, false},
+		{"System", dataset.Join(l.Machine.Platform, l.Machine.Go), false},
+		{"Tutti", l.Machine.Tutti, false},
+		{"MPI", library, false},
+		{"Method", method(l), false},
+	}, func(f fact) bool { return f.Value != "" })
+}
+
+func method(l dataset.Launch) string {
+	if l.Pipeline {
+		return units.Count(l.Samples, "timed step") + " in each case, after " + units.Count(l.Warmups, "untimed step")
+	}
+	timing := "calls back to back"
+	if l.Timing == result.Call {
+		timing = "calls timed one by one, after a barrier"
+	}
+	return dataset.Join(timing, units.Count(l.Samples, "sample")+" in each case",
+		when(l.Budget > 0, fmt.Sprintf("or fewer to keep within %g s", l.Budget)),
+		"at least "+units.Count(l.Warmups, "warm-up call"), units.Count(l.Checks, "checked call"))
+}

@@ -1,0 +1,206 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+type table struct {
+	Title    string
+	Headings []heading
+	Rows     [][]cell
+}
+
+type heading struct {
+	Text    string
+	Numeric bool
+}
+
+// A cell without Text is not known, and sorts last.
+type cell struct {
+	Text string
+	// Value is the number that the cell sorts by, if it has one.
+	Value string
+	// Class is how the style sheet marks it.
+	Class string
+}
+
+type column[T any] struct {
+	heading string
+	cell    func(T) cell
+}
+
+// newTable leaves out the columns that are empty.
+func newTable[T any](title string, items []T, columns ...column[T]) table {
+	t := table{Title: title, Rows: make([][]cell, len(items))}
+	for _, c := range columns {
+		cells := dataset.Map(items, c.cell)
+		if !slices.ContainsFunc(cells, func(c cell) bool { return c.Text != "" }) {
+			continue
+		}
+		t.Headings = append(t.Headings, heading{c.heading, slices.ContainsFunc(cells, func(c cell) bool { return c.Value != "" })})
+		for i := range cells {
+			t.Rows[i] = append(t.Rows[i], cells[i])
+		}
+	}
+	return t
+}
+
+func text(s string) cell { return cell{Text: s} }
+
+func numeric(s string, value float64) cell {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return cell{}
+	}
+	return cell{Text: s, Value: strconv.FormatFloat(value, 'g', -1, 64)}
+}
+
+// measure leaves out 0, which is the bandwidth of a call that moves nothing.
+func measure(x float64) cell {
+	switch {
+	case x == 0:
+		return cell{}
+	case x < 0.01:
+		return numeric(strconv.FormatFloat(x, 'g', 2, 64), x)
+	}
+	return numeric(units.Figure(x), x)
+}
+
+func count(n int) cell {
+	if n == 0 {
+		return cell{}
+	}
+	return numeric(strconv.Itoa(n), float64(n))
+}
+
+func size(bytes int64) cell { return numeric(units.Size(bytes), float64(bytes)) }
+
+func interval(low, high float64) cell {
+	return numeric(units.Figure(low)+" – "+units.Figure(high), low)
+}
+
+func speedup(ratio float64) cell {
+	c := numeric(findings.Times(ratio), ratio)
+	if ratio < 1 {
+		c.Text, c.Class = c.Text+" loss", "loss"
+	}
+	return c
+}
+
+func check(wrong *int64) cell {
+	switch {
+	case wrong == nil:
+		return text("unchecked")
+	case *wrong > 0:
+		return cell{Text: "WRONG: " + units.Count(*wrong, "element"), Class: "wrong"}
+	}
+	return text("right")
+}
+
+func when(condition bool, note string) string {
+	if condition {
+		return note
+	}
+	return ""
+}
+
+func marks(crowded, pretended, incomplete bool) string {
+	return dataset.Join(when(crowded, "crowded"), when(pretended, "pretended nodes"), when(incomplete, "incomplete"))
+}
+
+func tables(set *dataset.Set) []table {
+	comparisons := dataset.Comparisons(set.Rows)
+	all := slices.Concat(
+		[]table{trendTable(comparisons)},
+		dataset.Map(comparisons, comparisonTable),
+		dataset.Map(dataset.GroupBy(set.Steps, dataset.Step.Pipeline), stepTable))
+	return dataset.Filter(all, func(t table) bool { return len(t.Rows) > 0 })
+}
+
+func trendTable(comparisons []dataset.Comparison) table {
+	type line struct {
+		title string
+		layer dataset.Layer
+		marks string
+		result.Trend
+	}
+	var lines []line
+	for _, c := range comparisons {
+		for _, rows := range dataset.GroupBy(c, func(r dataset.Row) dataset.Layer { return r.Layer }) {
+			if r, ratios := rows[0], findings.Speedups(rows); len(ratios) > 0 && !r.IsVendor() {
+				notes := dataset.Join(when(slices.ContainsFunc(rows, dataset.Row.IsWrong), "wrong data"), marks(r.Crowded, r.Pretended, r.Incomplete))
+				lines = append(lines, line{c.Title(), r.Layer, notes, result.TrendOf(ratios)})
+			}
+		}
+	}
+	return newTable("Speed-up over the vendor, over all sizes", lines, []column[line]{
+		{"Call", func(l line) cell { return text(l.title) }},
+		{"Contender", func(l line) cell { return text(l.layer.String()) }},
+		{"Geometric mean", func(l line) cell { return speedup(l.GeoMean) }},
+		{"Worst", func(l line) cell { return speedup(l.Worst.Value) }},
+		{"Worst at", func(l line) cell { return size(l.Worst.Bytes) }},
+		{"Best", func(l line) cell { return speedup(l.Best.Value) }},
+		{"Best at", func(l line) cell { return size(l.Best.Bytes) }},
+		{"Sizes lost", func(l line) cell {
+			return numeric(strconv.Itoa(l.Losses)+" of "+strconv.Itoa(l.Sizes), float64(l.Losses)/float64(l.Sizes))
+		}},
+		{"Notes", func(l line) cell { return text(l.marks) }},
+	}...)
+}
+
+func comparisonTable(c dataset.Comparison) table {
+	common, fastest := dataset.Common(dataset.Layers(c)), map[int64]dataset.Layer{}
+	for _, contest := range c.Contests() {
+		if len(contest) > 1 {
+			fastest[contest[0].Bytes] = contest[0].Layer
+		}
+	}
+	rows := slices.SortedStableFunc(slices.Values(c), func(a, b dataset.Row) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	return newTable(dataset.Join(c.Title(), common.String()), rows, []column[dataset.Row]{
+		{"Size", func(r dataset.Row) cell { return size(r.Bytes) }},
+		{"Contender", func(r dataset.Row) cell { return text(r.Layer.Without(common).String()) }},
+		{"Ran", func(r dataset.Row) cell { return text(when(r.Ran != r.Algorithm, r.Ran)) }},
+		{"Time (µs)", func(r dataset.Row) cell {
+			if r.RateOnly {
+				return cell{}
+			}
+			return measure(r.Time)
+		}},
+		{"95% interval", func(r dataset.Row) cell { return interval(r.Low, r.High) }},
+		{"Alg. GB/s", func(r dataset.Row) cell { return measure(r.AlgBW) }},
+		{"Bus GB/s", func(r dataset.Row) cell { return measure(r.BusBW) }},
+		{"Speed-up", func(r dataset.Row) cell { return speedup(r.Speedup) }},
+		{"Samples", func(r dataset.Row) cell { return count(r.Count) }},
+		{"Data", func(r dataset.Row) cell { return check(r.Wrong) }},
+		{"Notes", func(r dataset.Row) cell {
+			return text(dataset.Join(when(fastest[r.Bytes] == r.Layer, "fastest"), when(r.OverBudget, "over budget"), marks(r.Crowded, r.Pretended, r.Incomplete)))
+		}},
+	}...)
+}
+
+func stepTable(steps []dataset.Step) table {
+	common, frontier := dataset.Common(dataset.StepLayers(steps)), dataset.Frontier(steps)
+	return newTable(dataset.Join("Microbatching", steps[0].Pipeline().String(), common.String()), steps, []column[dataset.Step]{
+		{"Backend", func(s dataset.Step) cell { return text(s.Layer.Without(common).String()) }},
+		{"Batch", func(s dataset.Step) cell { return count(s.Batch) }},
+		{"Microbatch", func(s dataset.Step) cell { return count(s.Microbatch) }},
+		{"Tokens/s", func(s dataset.Step) cell { return measure(s.TokensPerS) }},
+		{"Iteration (ms)", func(s dataset.Step) cell { return measure(s.IterationMS) }},
+		{"95% interval", func(s dataset.Step) cell { return interval(s.LowMS, s.HighMS) }},
+		{"Samples", func(s dataset.Step) cell { return count(s.Count) }},
+		{"Data", func(s dataset.Step) cell { return check(s.Wrong) }},
+		{"Notes", func(s dataset.Step) cell {
+			pareto := slices.ContainsFunc(frontier, func(f dataset.Step) bool {
+				return f.Layer == s.Layer && f.Batch == s.Batch && f.Microbatch == s.Microbatch
+			})
+			return text(dataset.Join(when(pareto, "Pareto point"), marks(s.Crowded, s.Pretended, s.Incomplete)))
+		}},
+	}...)
+}

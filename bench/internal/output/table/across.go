@@ -1,0 +1,161 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+// families sorts grids into the sets, of two or more, whose series are alike once blank has cleared what may differ.
+func families(grids []*grid, blank func(*result.Series, *grid)) (keys []result.Series, members map[result.Series][]*grid) {
+	members = map[result.Series][]*grid{}
+	for _, g := range grids {
+		key := g.series
+		if blank(&key, g); members[key] == nil {
+			keys = append(keys, key)
+		}
+		members[key] = append(members[key], g)
+	}
+	return slices.DeleteFunc(keys, func(key result.Series) bool { return len(members[key]) < 2 }), members
+}
+
+// allSizes returns a grid that has only the sizes of all the given ones.
+func allSizes(grids []*grid) *grid {
+	var sizes []int64
+	for _, g := range grids {
+		sizes = append(sizes, g.sizes...)
+	}
+	slices.Sort(sizes)
+	return &grid{sizes: slices.Compact(sizes)}
+}
+
+// like returns the grid's contender that is the same as c, or else one with no rows.
+func (g *grid) like(c *contender) *contender {
+	for _, own := range g.contenders {
+		if own.algorithm == c.algorithm && own.requested == c.requested {
+			return own
+		}
+	}
+	return &contender{}
+}
+
+// everyContender lists the contenders of the grids, each once.
+func everyContender(grids []*grid) []*contender {
+	var all grid
+	for _, g := range grids {
+		for _, c := range g.contenders {
+			if all.like(c).rows == nil {
+				all.contenders = append(all.contenders, c)
+			}
+		}
+	}
+	return all.contenders
+}
+
+func timeCell(row result.Row) string {
+	if !row.Valid() {
+		return "-"
+	}
+	return units.Figure(row.Time)
+}
+
+// acrossGroups sets the kinds of group side by side, for each contender.
+func acrossGroups(grids []*grid) string {
+	keys, members := families(grids, func(s *result.Series, g *grid) {
+		s.Group, s.Groups, s.Ranks, s.Nodes = "", 0, g.jobRanks, 0
+	})
+	var out strings.Builder
+	for _, key := range keys {
+		family := members[key]
+		if family[0].series.Group == family[1].series.Group {
+			continue
+		}
+		if out.Len() == 0 {
+			out.WriteString("\nGroups side by side: microseconds per call.\n")
+		}
+		sizes := allSizes(family)
+		var blocks [][]column
+		for _, c := range everyContender(family) {
+			var block []column
+			for _, g := range family {
+				col := column{cells: []string{strings.TrimSpace(c.algorithm + " " + c.requested), g.series.Group}}
+				for _, size := range sizes.sizes {
+					col.add(timeCell(g.like(c).rows[size]))
+				}
+				block = append(block, col)
+			}
+			blocks = append(blocks, block)
+		}
+		out.WriteString("\n" + Wrap("", key.Title()))
+		inPanels(&out, sizes.sizeColumn(), blocks)
+	}
+	return out.String()
+}
+
+// acrossSettings names, for each size, the settings under which the vendor was fastest.
+// If it was not measured, it does so for every contender.
+func acrossSettings(grids []*grid) string {
+	keys, members := families(grids, func(s *result.Series, _ *grid) { s.Settings = "" })
+	var out strings.Builder
+	for _, key := range keys {
+		family := members[key]
+		if family[0].series.Settings == family[1].series.Settings {
+			continue
+		}
+		if out.Len() == 0 {
+			out.WriteString("\n" + Wrap("", "The best settings, in microseconds per call. Each had its own launches, so a small lead may be chance."))
+		}
+		all := everyContender(family)
+		subjects := slices.DeleteFunc(slices.Clone(all), func(c *contender) bool { return !c.isVendor() })
+		if len(subjects) == 0 {
+			subjects = all
+		}
+		for _, c := range subjects {
+			out.WriteString("\n" + Wrap("", fmt.Sprintf("%s: %s", key.Title(), strings.TrimSpace(c.algorithm+" "+c.requested))))
+			sideBySide(&out, bestColumns(family, c)...)
+		}
+	}
+	return out.String()
+}
+
+// bestColumns gives c's best time at each size and the settings behind it. For the
+// vendor it adds auto's speed-up over that time, taken within the same launches.
+func bestColumns(family []*grid, c *contender) []column {
+	sizes := allSizes(family)
+	first, best := column{cells: []string{"first", "settings"}}, column{cells: []string{"best", "settings"}}
+	versus := column{cells: []string{"auto vs     ", "that     "}}
+	which := column{cells: []string{"", "which are"}, left: true}
+	compared := false
+	for _, size := range sizes.sizes {
+		var winner *grid
+		for _, g := range family {
+			if row := g.like(c).rows[size]; row.Valid() && (winner == nil || row.Time < winner.like(c).rows[size].Time) {
+				winner = g
+			}
+		}
+		speedup, settings := "", ""
+		if winner == nil {
+			winner = &grid{}
+		} else {
+			settings = cmp.Or(winner.series.Settings, "the defaults")
+		}
+		if auto := winner.auto(); auto != nil && c.isVendor() {
+			speedup, compared = times(auto.speedup(winner.like(c), size)), true
+		}
+		first.add(timeCell(family[0].like(c).rows[size]))
+		best.add(timeCell(winner.like(c).rows[size]))
+		versus.add(speedup)
+		which.add(settings)
+	}
+	if family[0].series.Settings == "" {
+		first.cells[0] = "default"
+	}
+	if !compared {
+		return []column{sizes.sizeColumn(), first, best, which}
+	}
+	return []column{sizes.sizeColumn(), first, best, versus, which}
+}

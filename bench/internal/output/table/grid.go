@@ -1,0 +1,124 @@
+package table
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+)
+
+// A grid holds one series: sizes down, contenders across.
+type grid struct {
+	series     result.Series
+	crowded    bool
+	lab        bool // its points are printed one by one, with a line for each contender
+	jobRanks   int
+	sizes      []int64
+	contenders []*contender
+}
+
+// A contender is one column of a grid.
+type contender struct {
+	algorithm, requested string
+	rows                 map[int64]result.Row // by size
+}
+
+func (g *grid) add(point []result.Case) {
+	g.sizes = append(g.sizes, point[0].Bytes)
+	for _, row := range result.Rows(point) {
+		i := slices.IndexFunc(g.contenders, func(c *contender) bool {
+			return c.algorithm == row.Algorithm && c.requested == row.Requested
+		})
+		if i < 0 {
+			i = len(g.contenders)
+			g.contenders = append(g.contenders, &contender{row.Algorithm, row.Requested, map[int64]result.Row{}})
+		}
+		g.contenders[i].rows[row.Bytes] = row
+	}
+}
+
+func (g *grid) title() string {
+	if g.crowded {
+		return g.series.Title() + " (more ranks than cores)"
+	}
+	return g.series.Title()
+}
+
+// baseline returns what speed-ups are measured against: the vendor, or else the first contender that ran.
+// Of several vendors it makes one that is the fastest of them at each size.
+func (g *grid) baseline() *contender {
+	var (
+		first   *contender
+		vendors grid
+	)
+	for _, c := range g.contenders {
+		switch transport := c.transport(); {
+		case transport == result.Vendor:
+			vendors.contenders = append(vendors.contenders, c)
+		case first == nil && transport != "":
+			first = c
+		}
+	}
+	switch len(vendors.contenders) {
+	case 0:
+		return first
+	case 1:
+		return vendors.contenders[0]
+	}
+	best := &contender{algorithm: "best vendor", rows: map[int64]result.Row{}}
+	for _, size := range g.sizes {
+		if c := vendors.fastest(size, nil); c != nil {
+			best.rows[size] = c.rows[size]
+		}
+	}
+	return best
+}
+
+// isVendor goes by the name, so it holds of a vendor that was skipped too.
+func (c *contender) isVendor() bool { return c.algorithm == result.MPI || c.algorithm == result.NCCL }
+
+// partOf reports whether c is base, or one of the vendors that base is made of. base may be nil.
+func (c *contender) partOf(base *contender) bool {
+	return c == base || base != nil && c.transport() == result.Vendor
+}
+
+// auto returns the contender that is Tutti's own choice, if there is exactly one.
+func (g *grid) auto() *contender {
+	autos := slices.DeleteFunc(slices.Clone(g.contenders), func(c *contender) bool { return c.algorithm != result.Auto })
+	if len(autos) != 1 {
+		return nil
+	}
+	return autos[0]
+}
+
+// fastest returns the contender with the lowest valid time at size, other than except, or nil.
+func (g *grid) fastest(size int64, except *contender) *contender {
+	var best *contender
+	for _, c := range g.contenders {
+		if !c.partOf(except) && c.rows[size].Valid() && (best == nil || c.rows[size].Time < best.rows[size].Time) {
+			best = c
+		}
+	}
+	return best
+}
+
+// transport names the transports that the contender really ran on.
+func (c *contender) transport() string {
+	var names []string
+	for _, row := range c.rows {
+		if row.Skipped == "" {
+			names = append(names, row.Transport)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), "/")
+}
+
+// speedup returns base's time over c's at size, or NaN if either has none.
+func (c *contender) speedup(base *contender, size int64) float64 {
+	if !c.rows[size].Valid() || !base.rows[size].Valid() {
+		return math.NaN()
+	}
+	return base.rows[size].Time / c.rows[size].Time
+}

@@ -1,0 +1,254 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+)
+
+// labLimits are the percentages of the vendor's time that the lab's two marks stand for.
+var labLimits = []float64{150, 105}
+
+// labTable gives each contender of one comparison a line.
+func labTable(h result.Header, point []result.Case) string {
+	verdicts := result.Verdicts(point)
+	limits := slices.Clone(labLimits)
+	if limit := h.Judging.Within; limit > 0 && !slices.Contains(limits, limit) {
+		limits = append(limits, limit)
+	}
+	base, baseTime := "baseline", "-"
+	if b := verdicts[0].Baseline; b != nil {
+		base, baseTime = b.Algorithm, units.Figure(b.Time)
+	}
+	columns := []column{
+		{cells: []string{"", "algorithm"}, left: true}, {cells: []string{"", "transport"}, left: true},
+		{cells: []string{"time", "µs"}}, {cells: []string{base, "µs"}},
+		{cells: []string{"", "ratio"}}, {cells: []string{"95%", "interval"}},
+	}
+	for _, limit := range limits {
+		columns = append(columns, column{cells: []string{"within", percent(limit)}, left: true})
+	}
+	columns = append(columns, column{cells: []string{"", "steps"}}, column{cells: []string{"bytes", "sent"}})
+	var notes []string
+	for _, v := range verdicts {
+		cells := []string{v.Algorithm, cmp.Or(v.Transport, "-"), labTime(v), baseTime, "-", "-"}
+		if !math.IsNaN(v.Ratio) {
+			cells[4] = fraction(v.Ratio)
+		}
+		if !math.IsNaN(v.RatioLow) {
+			cells[5] = fraction(v.RatioLow) + " to " + fraction(v.RatioHigh)
+		}
+		for _, limit := range limits {
+			cells = append(cells, mark(v, limit))
+		}
+		if cells = append(cells, "-", "-"); v.Work != nil {
+			copy(cells[len(cells)-2:], []string{strconv.Itoa(v.Work.Steps), strconv.FormatInt(v.Work.Sent, 10)})
+		}
+		for i, cell := range cells {
+			columns[i].add(cell)
+		}
+		if v.Skipped != "" {
+			notes = append(notes, skipNote(v.Case))
+		} else if v.Ran != v.Algorithm {
+			notes = append(notes, v.Algorithm+" ran "+v.Ran)
+		}
+	}
+	title := point[0].Title() + ": " + units.Size(point[0].Bytes)
+	if point[0].BlockBytes != point[0].Bytes {
+		title += ", in blocks of " + units.Size(point[0].BlockBytes)
+	}
+	var out strings.Builder
+	out.WriteString("\n" + Wrap("", title))
+	sideBySide(&out, columns...)
+	for _, note := range notes {
+		out.WriteString(Wrap("  ", note))
+	}
+	return out.String()
+}
+
+func labTime(v result.Verdict) string {
+	switch {
+	case v.Failed:
+		return "FAILED"
+	case v.IsWrong():
+		return "WRONG"
+	case v.OverBudget:
+		return "~" + units.Figure(v.Time)
+	}
+	return timeCell(v.Row)
+}
+
+func mark(v result.Verdict, limit float64) string {
+	if !v.Decided() {
+		return "-"
+	}
+	answer := "no"
+	if v.Within(limit) {
+		answer = "yes"
+	}
+	if v.Close(limit) {
+		answer += "?"
+	}
+	return answer
+}
+
+func fraction(x float64) string { return strings.TrimSuffix(ratio(x), "x") }
+
+func percent(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) + "%" }
+
+const labLegend = "The ratio is the time over the baseline's; ? says that the limit lies inside its interval, " +
+	"so another run may decide otherwise. Steps and bytes are the most on any one rank."
+
+// verdictWarnings says what a reader of the verdict on some runs must know.
+func verdictWarnings(runs []result.Run) []string {
+	warnings := []string{}
+	warn := func(text string) {
+		if !slices.Contains(warnings, text) {
+			warnings = append(warnings, text)
+		}
+	}
+	if cutShort(runs) {
+		warn("The run was cut short, so some cases were not judged.")
+	}
+	for _, run := range runs {
+		if run.Header.Crowded {
+			warn("There are more ranks than cores, so the verdict shows how ranks share a core, not how fast an algorithm is on a cluster.")
+		}
+		if run.Header.Checks == 0 {
+			warn("No data was checked, so a wrong algorithm may pass.")
+		}
+		for _, point := range run.Points() {
+			switch base := result.Verdicts(point)[0].Baseline; {
+			case base == nil:
+				warn("Where neither a vendor's call nor auto has a time, there is no baseline and no verdict.")
+			case base.IsVendor():
+			case run.Header.MPI == nil:
+				warn("The ranks have no MPI, so the baseline is auto, Tutti's own choice.")
+			default:
+				warn("Where the vendor has no time, the baseline is auto, Tutti's own choice.")
+			}
+		}
+	}
+	return warnings
+}
+
+func cutShort(runs []result.Run) bool {
+	last := runs[len(runs)-1].Header
+	return len(runs) < last.Launches && last.Pooled == 0 || slices.ContainsFunc(runs, func(r result.Run) bool { return r.End == nil })
+}
+
+// verdict closes the tables of runs that asked for one.
+func verdict(runs []result.Run) string {
+	if len(runs) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	if runs[0].Header.Judging.Lab {
+		out.WriteString("\n" + Wrap("", labLegend))
+	}
+	if standings := result.Standings(runs); len(standings) > 0 {
+		fmt.Fprintf(&out, "\nVerdict: within %s of the baseline's time?\n", percent(runs[0].Header.Judging.Within))
+		columns := slices.Repeat([]column{{left: true}}, 4)
+		for _, s := range standings {
+			answer := "yes"
+			if !s.Met() {
+				answer = "NO"
+			}
+			for i, cell := range []string{s.Collective, s.Algorithm, answer, grounds(s)} {
+				columns[i].add(cell)
+			}
+		}
+		sideBySide(&out, columns...)
+	}
+	for _, warning := range verdictWarnings(runs) {
+		out.WriteString(Wrap("Warning: ", warning))
+	}
+	return out.String()
+}
+
+// grounds gives the case that decides a standing.
+func grounds(s result.Standing) string {
+	v := s.Worst
+	var text string
+	switch {
+	case s.Cases == 0 && v.Skipped != "":
+		return "it was skipped"
+	case s.Cases == 0:
+		return "there is no baseline"
+	case v.Failed:
+		return "it failed"
+	case v.IsWrong():
+		text = "wrong data"
+	default:
+		// Rounded up, so that a miss never reads as the limit itself.
+		text = fmt.Sprintf("%.1f%% of %s", math.Ceil(1000*v.Ratio)/10, v.Baseline.Algorithm)
+	}
+	if s.Cases == 1 {
+		return text
+	}
+	return fmt.Sprintf("%d of %d cases miss; worst: %s at %s", s.Misses, s.Cases, text, units.Size(v.Bytes))
+}
+
+// verdictFields returns what a row of JSON gains in a run that asked for a verdict.
+func verdictFields(j result.Judging, v result.Verdict) []field {
+	within := func(name string, limit float64) field {
+		if limit == 0 || !v.Decided() {
+			return field{name: name}
+		}
+		return truth(name, v.Within(limit))
+	}
+	name, time := "", math.NaN()
+	if v.Baseline != nil {
+		name, time = v.Baseline.Algorithm, v.Baseline.Time
+	}
+	all := []field{
+		text("baseline", name), figure("baseline_us", time),
+		figure("ratio", v.Ratio), figure("ratio_low", v.RatioLow), figure("ratio_high", v.RatioHigh),
+	}
+	for _, limit := range labLimits {
+		all = append(all, within(fmt.Sprintf("within_%g", limit), limit))
+	}
+	all = append(all, within("within", j.Within), truth("judged", v.Judged && !v.IsBaseline))
+	if v.Work == nil {
+		return append(all, field{name: "steps"}, field{name: "sent_bytes"})
+	}
+	return append(all, whole("steps", v.Work.Steps), whole("sent_bytes", v.Work.Sent))
+}
+
+// jsonVerdict is the verdict on all runs, for a grader. Passed is nil without a limit.
+type jsonVerdict struct {
+	Passed   *bool      `json:"passed"`
+	Missed   []jsonMiss `json:"missed"`
+	Warnings []string   `json:"warnings"`
+}
+
+type jsonMiss struct {
+	Collective string `json:"collective"`
+	Algorithm  string `json:"algorithm"`
+	Reason     string `json:"reason"`
+}
+
+// verdictInJSON pools the launches of a sweep, as the table and the exit status do.
+func verdictInJSON(runs []result.Run) *jsonVerdict {
+	if len(runs) == 0 {
+		return nil
+	}
+	runs = result.Pool(runs)
+	v := &jsonVerdict{Missed: []jsonMiss{}, Warnings: verdictWarnings(runs)}
+	standings := result.Standings(runs)
+	if runs[0].Header.Judging.Within > 0 {
+		v.Passed = new(result.Passed(standings) && !cutShort(runs))
+	}
+	for _, s := range standings {
+		if !s.Met() {
+			v.Missed = append(v.Missed, jsonMiss{s.Collective, s.Algorithm, grounds(s)})
+		}
+	}
+	return v
+}

@@ -1,0 +1,173 @@
+// Package explain follows one call of an algorithm: who sends which blocks to
+// whom at each step, what each rank then holds, and what it all costs.
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/check"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/transcript"
+	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
+	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/plan"
+)
+
+// Steps are listed for at most MaxListed ranks, each of which has a letter, and maxElements in all of their buffers.
+const (
+	MaxListed   = len(letters)
+	maxElements = 1 << 20
+)
+
+// A Story is one call of one algorithm.
+type Story struct {
+	Algorithm *plan.Algorithm
+	Call      workload.Call
+	Nodes     []int // the node of each rank; nil for one node
+	// Start is what each rank holds before the call.
+	Start []Holding
+	Steps []Step
+	// Unlisted, if not nil, says why there is neither Start nor Steps.
+	Unlisted error
+	// Mistake is what the algorithm gets wrong in this call, or nil. Steps go as far as the ranks do.
+	Mistake error
+
+	pieces []int // the offsets within a block at which some message cuts it
+	bill   *bill // nil if the call does not finish
+}
+
+// A Step is the messages that can travel at one time, if each waits for its receiver.
+// A last one without any is what the ranks still copy.
+type Step struct {
+	Messages []Message
+	Waits    []Wait
+	After    []Holding // by rank
+}
+
+// A Message carries blocks. In a barrier it has no bytes, and one Block with the ranks that its sender has heard from.
+type Message struct {
+	From, To, Bytes int
+	Blocks          []Block
+}
+
+// A Wait is a rank that can do nothing in a step, because its peer is not ready.
+type Wait struct{ Rank, Peer int }
+
+// A Holding is what a rank has: its output, place by place, and whatever else it will use later.
+type Holding struct{ Output, Kept []Block }
+
+// A Block is elements that stay together throughout the call. The zero Block is a place that nothing has filled.
+type Block struct {
+	Name string
+	// Ranks has a bit for each rank whose input is in it.
+	Ranks uint64
+}
+
+// UsualCount returns the least count that shows how an algorithm cuts its data.
+func UsualCount(c workload.Collective, ranks int) int {
+	switch {
+	case !c.HasData():
+		return 0
+	case c.Uneven:
+		return 2
+	case record.Elementwise(c.Kind):
+		return ranks
+	}
+	return 1
+}
+
+// Tell follows a call that alg serves. What is wrong with an algorithm of the program's own is no error, but part of the story.
+func Tell(alg *plan.Algorithm, call workload.Call, nodes []int) (*Story, error) {
+	s := &Story{Algorithm: alg, Call: call, Nodes: nodes}
+	if s.Unlisted = listable(call); s.Unlisted == nil {
+		if catalog.IsOwn(alg) {
+			if f := check.One(alg, call.Case(nodes)); f != nil {
+				s.Mistake = f
+				if f.Kind == prove.Faulty || f.Kind == prove.Endless {
+					return s, nil
+				}
+			}
+		}
+		if err := s.list(); s.Mistake == nil {
+			s.Unlisted = err
+		}
+	}
+	schedule, err := predict.Schedule(alg, call, nodes)
+	if err == nil {
+		s.bill, err = newBill(schedule)
+	}
+	switch {
+	case err == nil, s.Mistake != nil:
+	case !catalog.IsOwn(alg), errors.Is(err, cost.ErrTooLong), errors.Is(err, cost.ErrTooMany):
+		return nil, err
+	default:
+		s.Mistake = err
+	}
+	return s, nil
+}
+
+var errTooLong = errors.New("the buffers are too long to follow each element; choose a smaller --count")
+
+func listable(call workload.Call) error {
+	if call.Ranks > MaxListed {
+		return fmt.Errorf("steps are listed for at most %d ranks", MaxListed)
+	}
+	if 2*call.Bytes()/int64(call.Width())*int64(call.Ranks) > maxElements {
+		return errTooLong
+	}
+	return nil
+}
+
+// list runs the plans twice, since blocks can be named only once all messages have been seen.
+func (s *Story) list() error {
+	plans, err := s.plans()
+	if err != nil {
+		return err
+	}
+	scratch := 0
+	for _, p := range plans {
+		if scratch += min(p.Tmp, 4*maxElements); scratch >= 4*maxElements {
+			return errTooLong
+		}
+	}
+	survey := newSurvey(s.Call)
+	for m := newMachine(plans, s.Call, survey.use); m.step(); {
+		survey.cut(m.delivered)
+	}
+	s.pieces = survey.pieces()
+
+	m, names := newMachine(plans, s.Call, nil), newNamer(survey)
+	s.Start = names.holdings(m)
+	for before := s.Start; m.step(); {
+		step := Step{Waits: m.waits, After: names.holdings(m)}
+		for _, p := range m.delivered {
+			step.Messages = append(step.Messages, names.message(p))
+		}
+		if step.Messages != nil || !reflect.DeepEqual(step.After, before) {
+			s.Steps, before = append(s.Steps, step), step.After
+		}
+	}
+	return nil
+}
+
+func (s *Story) plans() ([]*form.Plan, error) {
+	c := s.Call.Case(s.Nodes)
+	if f := useralgo.FunctionOf(s.Algorithm); f != nil {
+		return transcript.Plans(f, c)
+	}
+	plans := make([]*form.Plan, c.Size)
+	for rank := range plans {
+		var err error
+		if plans[rank], err = record.Plan(s.Algorithm, c.Call(rank)); err != nil {
+			return nil, err
+		}
+	}
+	return plans, nil
+}

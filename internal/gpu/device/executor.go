@@ -1,0 +1,257 @@
+package device
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tutti-hpc/tutti/internal/engine"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/stall"
+)
+
+// A carrier moves the messages of a step. It also queues the step's other operations, since it knows when they may run.
+type carrier interface {
+	carry(s *step) error
+	// close releases what is the carrier's. It reclaims the rest too, once no peer and no MPI can use that.
+	close(end ending) error
+}
+
+// An executor replays programs for one rank. All of its work is ordered by one stream.
+type executor struct {
+	mesh       *mesh.Mesh
+	device     *cuda.Device
+	stream     *cuda.Stream
+	carrier    carrier
+	hasKernels bool
+	pieces     []cuda.Piece
+
+	scratch      cuda.Ptr
+	scratchBytes int
+	hostScratch  []uint64
+
+	// Of the call:
+	name      string
+	signature uint64
+	op        kernel.Op
+	number    kernel.Type
+	foreign   bool // some buffer comes from Wrap
+	buffers   [form.Places]cuda.Ptr
+
+	// Of the wait:
+	waiter      stall.Waiter
+	unwatched   stall.Policy // a wait for the GPU is no part of a deadlock
+	step, steps int
+	stuck       transfer
+	vigil       mesh.Vigil
+}
+
+// A transfer is the message that a rank waits for, or has failed in.
+type transfer struct {
+	peer    int // or nobody
+	sending bool
+}
+
+const nobody = -1
+
+func (x *executor) open(c *Comm, seats []seat) (err error) {
+	x.mesh, x.device, x.stream, x.hasKernels = c.mesh, c.device, c.stream.native, c.facts.NoKernels == nil
+	x.unwatched, x.waiter.Subject = *c.mesh.Policy, x
+	x.unwatched.Watch = nil
+	x.waiter.Flowed = c.mesh.Flowed
+	if c.facts.Path == Direct {
+		d := &direct{executor: x}
+		x.carrier = d
+		return d.open(seats)
+	}
+	n := &overMPI{executor: x, staged: c.facts.Path == Staged}
+	x.carrier = n
+	return n.open(c)
+}
+
+func (x *executor) begin(ctx context.Context, name string) { x.waiter.Context, x.name = ctx, name }
+
+// context returns what may end the call.
+func (x *executor) context() context.Context {
+	if x.waiter.Context == nil {
+		return context.Background()
+	}
+	return x.waiter.Context
+}
+
+// reserve makes the scratch long enough. Every call ends with an idle stream, so nothing uses the old one.
+func (x *executor) reserve(bytes int) (err error) {
+	if bytes <= x.scratchBytes {
+		return nil
+	}
+	old := x.scratch
+	if x.scratch, x.scratchBytes = 0, 0; old != 0 {
+		if err := x.device.Free(old); err != nil {
+			return err
+		}
+	}
+	if x.scratch, err = x.device.Alloc(bytes); err != nil {
+		return fmt.Errorf("no room for the call's scratch: %w", err)
+	}
+	x.scratchBytes = bytes
+	return nil
+}
+
+func (x *executor) at(p place) cuda.Ptr { return x.buffers[p.buffer].Add(p.offset) }
+
+// run queues a program. It waits for peers, and for the device only where a message needs that.
+func (x *executor) run(p *program, out, in cuda.Ptr) error {
+	x.buffers = [form.Places]cuda.Ptr{form.In: in, form.Out: out, form.Tmp: x.scratch}
+	for i := range p.steps {
+		x.step, x.steps, x.stuck = i+1, len(p.steps), transfer{peer: nobody}
+		var err error
+		if s := &p.steps[i]; len(s.lanes) == 0 {
+			err = x.apply(s.rest)
+		} else {
+			err = x.carrier.carry(s)
+		}
+		switch {
+		case err != nil && x.stuck.peer == nobody:
+			return fmt.Errorf("step %d of %d: %w", x.step, x.steps, err)
+		case err != nil:
+			return fmt.Errorf("step %d of %d, %s: %w", x.step, x.steps, x.transferText("sending", "receiving"), err)
+		}
+	}
+	return nil
+}
+
+// apply queues operations whose messages have landed.
+func (x *executor) apply(list []instruction) error {
+	for i := 0; i < len(list); i++ {
+		var err error
+		switch in := &list[i]; {
+		case in.receives():
+			err = x.consume(in, x.at(in.landing))
+		case in.kind == form.Reduce:
+			err = x.stream.Reduce(x.op, x.number, x.at(in.dst), x.at(in.a), x.at(in.b), in.bytes)
+		default:
+			x.pieces = append(x.pieces[:0], x.piece(in))
+			for x.hasKernels && i+1 < len(list) && list[i+1].packed {
+				i++
+				x.pieces = append(x.pieces, x.piece(&list[i]))
+			}
+			err = x.stream.Pack(x.pieces)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *executor) piece(in *instruction) cuda.Piece {
+	return cuda.Piece{Dst: x.at(in.dst), Src: x.at(in.a), Bytes: in.bytes}
+}
+
+// consume queues what a receive does with its message.
+func (x *executor) consume(in *instruction, message cuda.Ptr) error {
+	dst, left, right := x.at(in.dst), x.at(in.a), message
+	switch {
+	case in.straight:
+		return nil
+	case in.kind == form.Recv:
+		return x.stream.Copy(dst, message, in.bytes)
+	case in.peerFirst:
+		left, right = right, left
+	}
+	return x.stream.Reduce(x.op, x.number, dst, left, right, in.bytes)
+}
+
+// finish waits for the stream. It polls, since the driver's own wait cannot be ended, and would starve MPI.
+func (x *executor) finish() error {
+	x.stuck = transfer{peer: nobody}
+	if err := x.await(x.stream.Done); err != nil {
+		return fmt.Errorf("waiting for the GPU: %w", err)
+	}
+	return nil
+}
+
+// await polls until that reports done. x.stuck must say for what.
+func (x *executor) await(poll func() (done bool, err error)) error {
+	w := &x.waiter
+	w.Policy, w.Busy = x.mesh.Policy, x.stuck.peer == nobody || !x.mesh.InProcess
+	if w.Busy {
+		w.Policy = &x.unwatched
+	}
+	defer w.Reset()
+	for {
+		if done, err := poll(); done || err != nil {
+			return err
+		}
+		if err := w.Idle(); err != nil {
+			return err
+		}
+	}
+}
+
+// Check implements [stall.Subject].
+func (x *executor) Check(waited time.Duration) error {
+	if err := x.mesh.Check(); err != nil {
+		return err
+	}
+	if x.stuck.peer == nobody {
+		return nil
+	}
+	return x.vigil.Check(x.mesh, x.stuck.peer, !x.mesh.InProcess, waited)
+}
+
+// Describe implements [stall.Subject].
+func (x *executor) Describe() stall.Wait {
+	m := x.mesh
+	if x.stuck.peer == nobody {
+		return stall.Wait{Rank: int(m.Peers[m.Rank].World), Text: fmt.Sprintf("%s waits for its GPU in %s", m.Name(m.Rank), x.name)}
+	}
+	return stall.Wait{
+		Rank: int(m.Peers[m.Rank].World), Circle: m.ID, Size: len(m.Peers),
+		Text: fmt.Sprintf("%s waits to %s in %s on its GPU, step %d of %d", m.Name(m.Rank), x.transferText("send", "receive"), x.name, x.step, x.steps),
+	}
+}
+
+func (x *executor) transferText(send, receive string) string {
+	if x.stuck.sending {
+		return send + " to " + x.mesh.Name(x.stuck.peer)
+	}
+	return receive + " from " + x.mesh.Name(x.stuck.peer)
+}
+
+// A header describes a message, so that no data moves between ranks that disagree on it.
+type header struct {
+	signature uint64
+	bytes     int64
+	piece     int64    // the longest MPI message that the rank has room for
+	call      [24]byte // its name
+}
+
+func (x *executor) header(in *instruction) header {
+	h := header{signature: x.signature, bytes: int64(in.bytes)}
+	copy(h.call[:], x.name)
+	return h
+}
+
+func (h *header) name() string { return strings.TrimRight(string(h.call[:]), "\x00") }
+
+// agrees returns how the peer's view of a message differs from this one, or nil.
+func (h *header) agrees(peer *header) error {
+	plain := func(name string) bool { return name == "send" || name == "recv" || name == "sendrecv" }
+	switch {
+	case h.signature == peer.signature && h.bytes == peer.bytes:
+		return nil
+	case h.name() != peer.name() && (!plain(h.name()) || !plain(peer.name())):
+		return fmt.Errorf("%w: that rank is in %s", engine.ErrMismatch, peer.name())
+	case h.bytes != peer.bytes:
+		return fmt.Errorf("%w: the message has %d bytes here, and %d on that rank", engine.ErrMismatch, h.bytes, peer.bytes)
+	case plain(h.name()):
+		return fmt.Errorf("%w: that rank has another element type", engine.ErrMismatch)
+	}
+	return fmt.Errorf("%w: that rank has another element type, count, operator, root or algorithm, or has made other calls; TUTTI_CHECK=1 says which",
+		engine.ErrMismatch)
+}
