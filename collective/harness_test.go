@@ -12,8 +12,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // A test under MPI launches this binary again, with the names of a program and of a set-up in its environment.
@@ -43,7 +43,7 @@ var setups = map[string]func(*comm.Config){
 	"striped":  func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank % 2 } },
 	"lopsided": func(cfg *comm.Config) { cfg.Node = func(rank int) int { return []int{0, 0, 1, 0, 2, 1, 0}[rank%7] } },
 	"table on rank 2": func(cfg *comm.Config) {
-		if launch, _ := mpi.Launched(); launch.Rank != 2 {
+		if launch, _ := launcher.Launched(); launch.Rank != 2 {
 			cfg.Tuning += "-missing"
 		}
 	},
@@ -67,7 +67,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	err := collective.Run(programs[name], setup(os.Getenv(setupVariable)))
-	if launch, launched := mpi.Launched(); err == nil && launched {
+	if launch, launched := launcher.Launched(); err == nil && launched {
 		if err = mpitest.Complete(launch.Rank); collective.Run(func(*collective.Comm) error { return nil }) == nil {
 			err = errors.New("a second Run under MPI succeeded")
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // The causes that [errors.Is] can find in the error of a call.

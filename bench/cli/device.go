@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 const hostDevice = "cpu"
@@ -49,7 +49,7 @@ func (f *deviceFlags) platform(flags *pflag.FlagSet, preset string) (*cuda.Platf
 // place makes the ranks suit the GPUs. It asks the driver where this process can, and if strict refuses what that lacks.
 func (f *deviceFlags) place(platform cuda.Platform, where *spawn.Where, strict bool) error {
 	where.Args = slices.DeleteFunc(where.Args, func(arg string) bool { return strings.HasPrefix(arg, "--ngpus=") })
-	launch, launched := mpi.Launched()
+	launch, launched := launcher.Launched()
 	processes := slices.Max(append([]int{launch.Size}, where.Ranks...))
 	foreign := launched || where.Launcher != "" || where.Engine == spawn.MPI
 	switch {
@@ -79,7 +79,7 @@ func (f *deviceFlags) place(platform cuda.Platform, where *spawn.Where, strict b
 // bindEarly makes the rank's GPU current on the thread that will start MPI, where a GPU-aware one looks for it.
 // What fails here fails again once the ranks can agree on one message.
 func bindEarly(platform cuda.Platform) {
-	rank, known := cuda.LocalRank()
+	rank, known := launcher.LocalRank()
 	if driver, err := cuda.Load(platform); err == nil && known {
 		if device, err := driver.OpenFor(rank); err == nil {
 			runtime.LockOSThread()

@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/doctor"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 func (p *program) doctorCommand() *cobra.Command {
@@ -56,7 +56,7 @@ Exit status: 0 fine, also without MPI or a GPU; 1 something that is installed do
 }
 
 func examineJobs(cmd *cobra.Command, where spawn.Where) ([]doctor.Section, error) {
-	launch, launched := mpi.Launched()
+	launch, launched := launcher.Launched()
 	if !launched && !where.Relay {
 		return doctor.Launchers(cmd.Context(), where)
 	}

@@ -24,7 +24,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // sweepFlags ask for several jobs, each in processes of its own.
@@ -92,7 +92,7 @@ type sweepRequest struct {
 
 // sweep runs what is left of the sweep, and prints all of its results.
 func (p *program) sweep(cmd *cobra.Command, s sweepRequest) error {
-	if l, launched := mpi.Launched(); launched {
+	if l, launched := launcher.Launched(); launched {
 		if err := l.Joinable(); err != nil {
 			return err
 		}

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/mail"
-	"github.com/tutti-hpc/tutti/internal/mesh"
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Refereed returns a communicator for each referee, which gets all of that

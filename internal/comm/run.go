@@ -7,13 +7,14 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Run calls f on every rank: on this process's under a launcher, and otherwise on goroutines.
 func Run(cfg Config, f func(*Comm) error) error {
-	launch, launched := mpi.Launched()
+	launch, launched := launcher.Launched()
 	if !launched || cfg.InProcess {
 		return runLocal(cfg, f)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/network"
-	"github.com/tutti-hpc/tutti/internal/stall"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // A station is all that a rank has under way. Under MPI a process has one, however often it attaches.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
 // transfer starts MPI messages, waits for them, or both.

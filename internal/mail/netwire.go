@@ -1,8 +1,8 @@
 package mail
 
 import (
-	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
 // A netWire leads to a peer through MPI.

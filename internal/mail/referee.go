@@ -3,7 +3,7 @@ package mail
 import (
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
 // A Referee takes the place of a box's wires and its matching, to hold a rank to

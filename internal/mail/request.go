@@ -9,9 +9,9 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Message describes a send or a receive.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mattn/go-shellwords"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -104,7 +105,7 @@ func (l Launcher) Places() bool {
 // named by its path gets its folder first on the PATH: Intel's mpirun is a script
 // that would otherwise start whichever MPI's mpiexec.hydra comes first there.
 func (l Launcher) Environ() []string {
-	env := mpi.ScrubEnv(os.Environ())
+	env := launcher.ScrubEnv(os.Environ())
 	if name := l.Words[l.program()]; l.MPI.Launcher != "" && name != filepath.Base(name) {
 		if dir, err := filepath.Abs(filepath.Dir(name)); err == nil {
 			env = append(env, "PATH="+dir+string(filepath.ListSeparator)+os.Getenv("PATH"))

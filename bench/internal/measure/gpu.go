@@ -21,6 +21,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -100,7 +101,7 @@ func (r *rank) localRank() (n int) {
 	if r.layout.InProcess {
 		return r.c.Rank()
 	}
-	if n, known := cuda.LocalRank(); known {
+	if n, known := launcher.LocalRank(); known {
 		return n
 	}
 	return (*comm.Lent)(r.c).LocalRank()

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Team is one rank's view of a job.

@@ -53,14 +53,6 @@ func TestDriversReleaseComesFromItsFile(t *testing.T) {
 	}
 }
 
-func TestLocalRankPrefersTheLauncherToSlurm(t *testing.T) {
-	t.Setenv("SLURM_LOCALID", "0")
-	t.Setenv("MPI_LOCALRANKID", "3")
-	rank, known := cuda.LocalRank()
-	require.True(t, known)
-	require.Equal(t, 3, rank)
-}
-
 // onNewThread runs f where no device has been current, unless a thread is reused.
 func onNewThread(f func() error) error {
 	result := make(chan error)

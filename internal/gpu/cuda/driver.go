@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -168,16 +167,3 @@ func (d *Driver) Open(index int) (*Device, error) {
 
 // OpenFor opens the device of a rank, given its number among the ranks of its node. They take the devices in turn.
 func (d *Driver) OpenFor(localRank int) (*Device, error) { return d.Open(localRank % len(d.Devices)) }
-
-// LocalRank returns the launcher's number for this process among those of its node. It is known before MPI starts.
-func LocalRank() (rank int, known bool) {
-	// Slurm's comes last, since the ranks of an mpirun inherit that of the job's script.
-	for _, name := range []string{
-		"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID",
-	} {
-		if rank, err := strconv.Atoi(os.Getenv(name)); err == nil && rank >= 0 {
-			return rank, true
-		}
-	}
-	return 0, false
-}

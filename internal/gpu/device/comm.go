@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/gpu/nvshmem"
-	"github.com/tutti-hpc/tutti/internal/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
 // Comm is one rank's end of a communicator whose ranks have a GPU each.

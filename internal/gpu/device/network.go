@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/mesh"
 	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
 // overMPI carries messages through MPI, which gets device addresses unless they are staged.

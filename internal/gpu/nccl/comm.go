@@ -12,7 +12,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Comm is one rank of a communicator. One goroutine at a time may use it, so

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -132,7 +133,7 @@ func Launch(t testing.TB, command, env []string) Job {
 	job := Job{records: t.TempDir()}
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Env = append(append(mpi.ScrubEnv(os.Environ()), recordsVariable+"="+job.records), env...)
+	cmd.Env = append(append(launcher.ScrubEnv(os.Environ()), recordsVariable+"="+job.records), env...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	// Only a launcher that is asked to stop takes its ranks with it.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second

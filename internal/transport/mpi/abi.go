@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // Family names a binary interface that several MPI libraries share.
-type Family string
+type Family = launcher.Family
 
 // The families.
 const (
-	OpenMPI  Family = "Open MPI"
-	MPICH    Family = "MPICH"
-	Standard Family = "MPI standard ABI"
+	OpenMPI  = launcher.OpenMPI
+	MPICH    = launcher.MPICH
+	Standard = launcher.Standard
 )
 
 // A handle is one predefined MPI object, as each family spells it.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
@@ -21,7 +22,7 @@ func TestEagerLimitsCanBeReadAgain(t *testing.T) {
 		return
 	}
 	runtime.LockOSThread()
-	launch, _ := mpi.Launched()
+	launch, _ := launcher.Launched()
 	_, err := mpi.Start(launch, mpi.Serialized)
 	require.NoError(t, err)
 	limits := mpi.EagerLimits(true, false)

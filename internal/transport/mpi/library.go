@@ -1,3 +1,5 @@
+// Package mpi loads an MPI library at run time and binds the few calls that
+// Tutti needs. One binary serves Open MPI, the MPICH family and the standard ABI.
 package mpi
 
 import (
@@ -7,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // Library describes an MPI library.
@@ -19,6 +23,8 @@ type Library struct {
 	Host    string // MPI's name for this node
 	MaxTag  int
 }
+
+func (l Library) String() string { return l.Version + " (" + l.Path + ")" }
 
 var (
 	// serial admits one goroutine at a time to the library, as MPI_THREAD_SERIALIZED demands.
@@ -75,7 +81,7 @@ func resident() (object, bool) {
 	return object{}, false
 }
 
-func load(launch Launch) (object, Library, error) {
+func load(launch launcher.Launch) (object, Library, error) {
 	if o, ok := resident(); ok {
 		lib, err := o.describe("the MPI library that this program links")
 		return o, lib, err
@@ -105,7 +111,7 @@ func load(launch Launch) (object, Library, error) {
 
 // Start loads the library that suits the launcher and initialises it. It returns
 // a private communicator of all ranks. [Finalize] must run on the same thread.
-func Start(launch Launch, threads Threads) (*Comm, error) {
+func Start(launch launcher.Launch, threads Threads) (*Comm, error) {
 	serial.Lock()
 	defer serial.Unlock()
 	if current.Load() != nil {
@@ -114,7 +120,7 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 	if err := launch.Joinable(); err != nil {
 		return nil, err
 	}
-	for _, name := range launch.stale {
+	for _, name := range launch.Stale {
 		os.Unsetenv(name)
 	}
 	o, lib, err := load(launch)
@@ -123,7 +129,7 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 	}
 	if launch.Family != "" && lib.Family != Standard && lib.Family != launch.Family {
 		return nil, fmt.Errorf("%w: the ranks were started by %s, but %s is %s; %s",
-			ErrSeparate, launch.Launcher, lib.Path, lib.Version, launch.advice())
+			launcher.ErrSeparate, launch.Launcher, lib.Path, lib.Version, launch.Advice())
 	}
 	if initialized, _, err := o.bind(lib); err != nil {
 		return nil, err
@@ -131,8 +137,8 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 		return nil, errors.New("this program has started MPI by itself: join it with collective.Attach")
 	}
 	// Open MPI 4 would end the process, with advice to build it anew.
-	if launch.Launcher == srun && !launch.pmix && lacksPMI(lib.Path) {
-		if err := launch.confirm(lib, 1); err != nil {
+	if launch.BySlurm() && !launch.PMIx && lacksPMI(lib.Path) {
+		if err := launch.Confirm(lib.String(), 1); err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +147,7 @@ func Start(launch Launch, threads Threads) (*Comm, error) {
 	}
 	root, err := join(o, lib)
 	if err == nil {
-		err = launch.confirm(lib, root.size)
+		err = launch.Confirm(lib.String(), root.size)
 	}
 	if err != nil {
 		return nil, err

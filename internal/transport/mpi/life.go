@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // Attach returns a private communicator of all ranks of the MPI that the program has started by itself.
@@ -28,7 +30,7 @@ func Attach() (*Comm, error) {
 	}
 	root, err := join(o, lib)
 	if err == nil {
-		err = confirmAttached(lib, root.size)
+		err = launcher.ConfirmAttached(lib.String(), root.size)
 	}
 	return root, err
 }

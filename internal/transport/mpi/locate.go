@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // LibraryVariable names the environment variable that overrides the search for a library.
-const LibraryVariable = "TUTTI_MPI_LIB"
+const LibraryVariable = launcher.LibraryVariable
 
 // Installation is a launcher with the library that belongs to it.
 type Installation struct {
@@ -23,15 +25,15 @@ type Installation struct {
 }
 
 // Locate asks a launcher what it is, and looks for its library beside it.
-func Locate(launcher string) (Installation, error) {
-	path, err := exec.LookPath(launcher)
+func Locate(program string) (Installation, error) {
+	path, err := exec.LookPath(program)
 	if err != nil {
 		return Installation{}, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, "--version")
-	cmd.Env, cmd.WaitDelay = ScrubEnv(os.Environ()), time.Second
+	cmd.Env, cmd.WaitDelay = launcher.ScrubEnv(os.Environ()), time.Second
 	out, _ := cmd.CombinedOutput() // what it prints counts, even if it then fails
 	found := Installation{Launcher: path}
 	says := func(word string) bool { return strings.Contains(string(out), word) }
@@ -91,34 +93,30 @@ func librariesIn(prefix string, family Family, dirs ...string) []string {
 	return found
 }
 
-// libdirVariable is where Open MPI 5's mpirun says its libraries are. The daemon
-// that starts the ranks is PRRTE's, which may lie in another prefix.
-const libdirVariable = "OMPI_LIBDIR_LOC"
-
 // candidates lists the libraries to try for a launch, the likeliest first.
 // Two versions of a family share a soname but not a launcher, so the best
 // evidence is where the launcher itself is installed.
-func candidates(launch Launch) []string {
+func candidates(launch launcher.Launch) []string {
 	if path := os.Getenv(LibraryVariable); path != "" {
 		return []string{path}
 	}
 	var paths []string
-	if dir := os.Getenv(libdirVariable); dir != "" && launch.Family == OpenMPI {
+	if dir := os.Getenv(launcher.LibdirVariable); dir != "" && launch.Family == OpenMPI {
 		paths = librariesIn(dir, OpenMPI, ".")
 	}
-	if launch.daemon != "" {
-		paths = append(paths, librariesNear(launch.daemon, launch.Family)...)
+	if launch.Daemon != "" {
+		paths = append(paths, librariesNear(launch.Daemon, launch.Family)...)
 	}
-	if mpirun, err := exec.LookPath("mpirun"); err == nil && (launch.daemon == "" || launch.Family == "") {
+	if mpirun, err := exec.LookPath("mpirun"); err == nil && (launch.Daemon == "" || launch.Family == "") {
 		paths = append(paths, librariesNear(mpirun, launch.Family)...)
 	}
 	paths = append(paths, sonames(launch.Family)...)
-	if launch.Family != "" || launch.pmi == launch.pmix {
+	if launch.Family != "" || launch.PMI == launch.PMIx {
 		return paths
 	}
 	var likely, unlikely []string
 	for _, path := range paths {
-		if pmi, pmix := protocols(path); pmi && launch.pmi || pmix && launch.pmix {
+		if pmi, pmix := protocols(path); pmi && launch.PMI || pmix && launch.PMIx {
 			likely = append(likely, path)
 		} else {
 			unlikely = append(unlikely, path)

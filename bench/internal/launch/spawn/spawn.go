@@ -16,7 +16,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // Job is work for a group of ranks that reports in messages of type M, which must survive JSON.
@@ -34,7 +34,7 @@ var ErrInterrupted = errors.New("interrupted")
 
 // Run does the job once for each rank count. Under a launcher, a Refusal is returned on every rank.
 func (j Job[M]) Run(ctx context.Context, where Where) error {
-	if launch, ok := mpi.Launched(); ok && !where.Alone {
+	if launch, ok := launcher.Launched(); ok && !where.Alone {
 		if err := where.fits(launch); err != nil {
 			return err
 		}

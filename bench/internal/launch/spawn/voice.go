@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
 
 // headStart is how long the other ranks leave rank 0 to report a failure first.
@@ -13,7 +13,7 @@ const headStart = 3 * time.Second
 // Speaks reports whether this process should print what all ranks would, so that it is printed once.
 // Processes that cannot become one job each speak for themselves.
 func Speaks() bool {
-	launch, _ := mpi.Launched()
+	launch, _ := launcher.Launched()
 	return launch.Rank == 0 || launch.Joinable() != nil
 }
 
@@ -31,10 +31,10 @@ func Share(err error) (say, fail bool) {
 	if _, ok := errors.AsType[failure](err); !ok {
 		return false, false
 	}
-	launch, _ := mpi.Launched()
+	launch, _ := launcher.Launched()
 	// Without a size from the launcher, rank 0 may see nothing wrong in a job of one.
-	unnoticed := errors.Is(err, mpi.ErrSeparate) && launch.Size == 0
-	if launch.Local != 0 && !errors.Is(err, mpi.ErrSeparate) {
+	unnoticed := errors.Is(err, launcher.ErrSeparate) && launch.Size == 0
+	if launch.Local != 0 && !errors.Is(err, launcher.ErrSeparate) {
 		return false, false
 	}
 	time.Sleep(headStart)

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/collective"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -57,7 +58,7 @@ type Where struct {
 }
 
 // fits refuses what contradicts the user's own launch.
-func (w Where) fits(l mpi.Launch) error {
+func (w Where) fits(l launcher.Launch) error {
 	if err := l.Joinable(); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"golang.org/x/term"
 )
 
@@ -24,7 +24,7 @@ type Bar struct {
 
 // OnTerminal returns a bar on standard error if that ends up on a terminal, and nil otherwise.
 func OnTerminal() *Bar {
-	switch _, launched := mpi.Launched(); {
+	switch _, launched := launcher.Launched(); {
 	case os.Getenv("TERM") == "dumb":
 	case term.IsTerminal(int(os.Stderr.Fd())):
 		return new(Bar)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -104,7 +105,7 @@ func ask(library string, settings launch.Settings, tool string, args ...string) 
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, tool, args...)
-	cmd.Env, cmd.WaitDelay = settings.Apply(mpi.ScrubEnv(os.Environ())), time.Second
+	cmd.Env, cmd.WaitDelay = settings.Apply(launcher.ScrubEnv(os.Environ())), time.Second
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", filepath.Base(tool), err)

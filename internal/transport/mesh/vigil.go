@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // The ends of a wait for ranks that will never act.

@@ -1,12 +1,12 @@
-package mpi
+package launcher
 
 import (
 	"slices"
 	"strings"
 )
 
-// A launcher is a kind of program that starts ranks, known by the variables that it gives them.
-type launcher struct {
+// A kind is a sort of program that starts ranks, known by the variables that it gives them.
+type kind struct {
 	name   string
 	family Family // empty if it serves several
 	// A rank has both rank and marker. The other variables may be missing.
@@ -22,7 +22,7 @@ const (
 
 // mpiLaunchers start jobs that an MPI library can join. Many set the variables
 // of others besides their own, so the more specific come first.
-var mpiLaunchers = []launcher{
+var mpiLaunchers = []kind{
 	{name: "jsrun", rank: "JSM_NAMESPACE_RANK", marker: "JSM_NAMESPACE_SIZE", size: "JSM_NAMESPACE_SIZE", local: "JSM_NAMESPACE_LOCAL_RANK"},
 	{name: "Open MPI's mpirun", family: OpenMPI, rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", local: "OMPI_COMM_WORLD_LOCAL_RANK"},
 	// With -pmi-port. Any PMI_RANK and PMI_SIZE are then another launcher's.
@@ -43,7 +43,7 @@ var mpiLaunchers = []launcher{
 }
 
 // foreignLaunchers start jobs that no MPI library can join.
-var foreignLaunchers = []launcher{
+var foreignLaunchers = []kind{
 	{name: "torchrun", rank: "RANK", marker: "TORCHELASTIC_RUN_ID", size: "WORLD_SIZE", local: "LOCAL_RANK", localSize: "LOCAL_WORLD_SIZE"},
 	{name: "a launcher like torchrun", rank: "RANK", size: "WORLD_SIZE", local: "LOCAL_RANK", localSize: "LOCAL_WORLD_SIZE"},
 	{name: "horovodrun", rank: "HOROVOD_RANK", size: "HOROVOD_SIZE", local: "HOROVOD_LOCAL_RANK", localSize: "HOROVOD_LOCAL_SIZE"},
@@ -52,12 +52,13 @@ var foreignLaunchers = []launcher{
 
 // A claim is what the variables of one launcher say of this process.
 type claim struct {
-	by                           launcher
+	by                           kind
 	rank, size, local, localSize int // 0 where the launcher does not say
+	hasLocal                     bool
 	age                          int // 0 if the variables were set for this very process
 }
 
-func (l launcher) claim(line lineage) (claim, bool) {
+func (l kind) claim(line lineage) (claim, bool) {
 	env := line[0].env
 	rank, ok := env.number(l.rank)
 	if !ok || l.marker != "" && env[l.marker] == "" {
@@ -65,7 +66,7 @@ func (l launcher) claim(line lineage) (claim, bool) {
 	}
 	c := claim{by: l, rank: rank, age: line.age(l.rank, l.marker, l.size, l.job)}
 	c.size, _ = env.number(l.size)
-	c.local, _ = env.number(l.local)
+	c.local, c.hasLocal = env.number(l.local)
 	c.localSize, _ = env.number(l.localSize)
 	return c, true
 }
@@ -73,7 +74,7 @@ func (l launcher) claim(line lineage) (claim, bool) {
 // ScrubEnv returns env without the variables that would make a child process
 // take itself for a rank of this job.
 func ScrubEnv(env []string) []string {
-	prefixes := []string{"OMPI_COMM_WORLD_", "PMI_", "PMIX_SERVER_", "PMIX_NAMESPACE=", "PMIX_ID=", "HYDI_", libdirVariable + "="}
+	prefixes := []string{"OMPI_COMM_WORLD_", "PMI_", "PMIX_SERVER_", "PMIX_NAMESPACE=", "PMIX_ID=", "HYDI_", LibdirVariable + "="}
 	for _, l := range slices.Concat(mpiLaunchers, foreignLaunchers) {
 		for _, name := range []string{l.rank, l.marker, l.size, l.local, l.localSize} {
 			if name != "" {

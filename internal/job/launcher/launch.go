@@ -1,6 +1,5 @@
-// Package mpi loads an MPI library at run time and binds the few calls that
-// Tutti needs. One binary serves Open MPI, the MPICH family and the standard ABI.
-package mpi
+// Package launcher finds out which launcher has started this process, and as which rank of how many.
+package launcher
 
 import (
 	"errors"
@@ -8,6 +7,25 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+)
+
+// Family names a binary interface that several MPI libraries share, and with it their launchers.
+type Family string
+
+// The families.
+const (
+	OpenMPI  Family = "Open MPI"
+	MPICH    Family = "MPICH"
+	Standard Family = "MPI standard ABI"
+)
+
+// The variables that say where the launcher's library is.
+const (
+	// LibraryVariable overrides the search for it.
+	LibraryVariable = "TUTTI_MPI_LIB"
+	// LibdirVariable is where Open MPI 5's mpirun says its libraries are. The daemon
+	// that starts the ranks is PRRTE's, which may lie in another prefix.
+	LibdirVariable = "OMPI_LIBDIR_LOC"
 )
 
 // Launch is what a launcher told this process through its environment.
@@ -18,11 +36,13 @@ type Launch struct {
 	Size     int // 0 if the launcher does not say
 	Local    int // the rank among those of its node; 0 if the launcher does not say
 
-	least     int      // the job has at least so many ranks
-	pmi, pmix bool     // the protocols through which the launcher lets a library join
-	daemon    string   // the launcher's program on this node, if it is part of an MPI installation
-	stale     []string // variables of an outer job, which would lead a library there
-	foreign   string   // if no MPI can join the job, the variable that gave its size
+	PMI, PMIx bool     // the protocols through which the launcher lets a library join
+	Daemon    string   // the launcher's program on this node, if it is part of an MPI installation
+	Stale     []string // variables of an outer job, which would lead a library there
+
+	hasLocal bool   // the launcher has given Local
+	least    int    // the job has at least so many ranks
+	foreign  string // if no MPI can join the job, the variable that gave its size
 }
 
 // ErrSeparate is the cause of an error when processes that were started as one job cannot become one.
@@ -31,7 +51,7 @@ var ErrSeparate = errors.New("launcher and library do not match")
 // Launched reports whether this process is a rank of a job. Where launchers are nested, the innermost counts.
 func Launched() (Launch, bool) {
 	env := newEnvironment(os.Environ())
-	if !slices.ContainsFunc(slices.Concat(mpiLaunchers, foreignLaunchers), func(l launcher) bool { return env[l.rank] != "" }) {
+	if !slices.ContainsFunc(slices.Concat(mpiLaunchers, foreignLaunchers), func(l kind) bool { return env[l.rank] != "" }) {
 		return Launch{}, false // without the cost of looking at other processes
 	}
 	return ownLineage(env).launch()
@@ -43,7 +63,7 @@ func (l lineage) launch() (Launch, bool) {
 	for _, by := range foreignLaunchers {
 		c, ok := by.claim(l)
 		if ok && c.size > 1 && c.rank < c.size && (!found || l.overrides(c, own, shell)) {
-			return Launch{Launcher: by.name, Rank: c.rank, Size: c.size, Local: c.local, foreign: by.size}, true
+			return Launch{Launcher: by.name, Rank: c.rank, Size: c.size, Local: c.local, hasLocal: c.hasLocal, foreign: by.size}, true
 		}
 	}
 	if !found || shell {
@@ -51,13 +71,13 @@ func (l lineage) launch() (Launch, bool) {
 	}
 	env := l[0].env
 	launch := Launch{
-		Launcher: own.by.name, Family: own.by.family, Rank: own.rank, Size: own.size, Local: own.local,
-		least: max(own.rank+1, own.localSize), daemon: l.daemon(own), stale: staleSlurmVariables(env, own.by),
+		Launcher: own.by.name, Family: own.by.family, Rank: own.rank, Size: own.size, Local: own.local, hasLocal: own.hasLocal,
+		least: max(own.rank+1, own.localSize), Daemon: l.daemon(own), Stale: staleSlurmVariables(env, own.by),
 	}
 	offers := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return env[name] != "" && !slices.Contains(launch.stale, name) })
+		return slices.ContainsFunc(names, func(name string) bool { return env[name] != "" && !slices.Contains(launch.Stale, name) })
 	}
-	launch.pmi, launch.pmix = offers("PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"), offers("PMIX_RANK")
+	launch.PMI, launch.PMIx = offers("PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"), offers("PMIX_RANK")
 	return launch, true
 }
 
@@ -106,6 +126,12 @@ func (l lineage) daemon(own claim) string {
 	return ""
 }
 
+// LocalRank returns the launcher's number for this process among those of its node. It is known before MPI starts.
+func LocalRank() (rank int, known bool) {
+	launch, _ := Launched()
+	return launch.Local, launch.hasLocal
+}
+
 // Alone reports whether the job has one rank, and a launcher that is part of no MPI.
 // Such a rank has nobody to join, and so must not depend on a library that suits the launcher.
 func (l Launch) Alone() bool { return l.Size == 1 && l.Family == "" }
@@ -120,8 +146,8 @@ func (l Launch) Joinable() error {
 		ErrSeparate, l.Launcher, l.Size, l.foreign)
 }
 
-// confirm returns an error unless a job of the size that the library sees can be the launcher's.
-func (l Launch) confirm(lib Library, size int) error {
+// Confirm returns an error unless a job of the size that the library sees can be the launcher's.
+func (l Launch) Confirm(library string, size int) error {
 	started := fmt.Sprint(l.Size)
 	switch {
 	case size == l.Size, l.Size == 0 && size >= l.least:
@@ -131,21 +157,25 @@ func (l Launch) confirm(lib Library, size int) error {
 	case l.Size == 0:
 		started = fmt.Sprint("at least ", l.least)
 	}
-	return fmt.Errorf("%w: %s started %s ranks, but %s (%s) sees a job of %d; %s",
-		ErrSeparate, l.Launcher, started, lib.Version, lib.Path, size, l.advice())
+	return fmt.Errorf("%w: %s started %s ranks, but %s sees a job of %d; %s",
+		ErrSeparate, l.Launcher, started, library, size, l.Advice())
 }
 
-// confirmAttached is confirm for a library that the program has started by itself.
+// ConfirmAttached is [Launch.Confirm] for a library that the program has started by itself.
 // A job of several ranks is the program's own doing, whatever the environment says.
-func confirmAttached(lib Library, size int) error {
+func ConfirmAttached(library string, size int) error {
 	if launch, ok := Launched(); ok && size == 1 {
-		return launch.confirm(lib, size)
+		return launch.Confirm(library, size)
 	}
 	return nil
 }
 
-func (l Launch) advice() string {
-	if l.Launcher == srun {
+// BySlurm reports whether the launcher is srun.
+func (l Launch) BySlurm() bool { return l.Launcher == srun }
+
+// Advice says what to do about a library that does not suit the launcher.
+func (l Launch) Advice() string {
+	if l.BySlurm() {
 		return "give srun the --mpi option that the library was built for (srun --mpi=list shows them)"
 	}
 	return "use the library's own launcher, or the launcher's own library (" + LibraryVariable + " names it, unless the program links one)"

@@ -1,10 +1,8 @@
-package mpi
+package launcher
 
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -140,72 +138,43 @@ func TestJobWithoutASizeIsJudgedByWhatIsKnown(t *testing.T) {
 		"PMIX_RANK=2": 3, "PMI_ID=0 MPI_LOCALRANKID=0 MPI_LOCALNRANKS=4": 4,
 	} {
 		launch := launchOf(t, text)
-		require.NoError(t, launch.confirm(Library{}, least), text)
-		require.NoError(t, launch.confirm(Library{}, least+5), text)
-		require.ErrorIs(t, launch.confirm(Library{}, least-1), ErrSeparate, text)
+		require.NoError(t, launch.Confirm("", least), text)
+		require.NoError(t, launch.Confirm("", least+5), text)
+		require.ErrorIs(t, launch.Confirm("", least-1), ErrSeparate, text)
 	}
-	require.NoError(t, launchOf(t, "PMIX_RANK=0").confirm(Library{}, 1))
+	require.NoError(t, launchOf(t, "PMIX_RANK=0").Confirm("", 1))
 }
 
 func TestAttachJudgesLikeStart(t *testing.T) {
 	t.Setenv("PMIX_RANK", "1")
-	require.ErrorContains(t, confirmAttached(Library{}, 1), "at least 2 ranks")
-	require.NoError(t, confirmAttached(Library{}, 2))
+	require.ErrorContains(t, ConfirmAttached("", 1), "at least 2 ranks")
+	require.NoError(t, ConfirmAttached("", 2))
 	t.Setenv("PMIX_RANK", "")
 	t.Setenv("RANK", "0")
-	require.NoError(t, confirmAttached(Library{}, 1))
+	require.NoError(t, ConfirmAttached("", 1))
 	t.Setenv("WORLD_SIZE", "2")
-	require.ErrorContains(t, confirmAttached(Library{}, 1), "MPI cannot join them")
+	require.ErrorContains(t, ConfirmAttached("", 1), "MPI cannot join them")
 }
 
 func TestVariablesOfAnOuterStepAreStale(t *testing.T) {
 	const step = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 SLURM_JOB_ID=5 SLURM_STEP_ID=1 PMIX_RANK=0 PMI_RANK=0 PMIX_MCA_gds=hash "
 	launch := launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.5.0 PMI_JOBID=5.1")
-	require.ElementsMatch(t, []string{"PMIX_NAMESPACE", "PMIX_RANK"}, launch.stale)
-	require.True(t, launch.pmi && !launch.pmix)
+	require.ElementsMatch(t, []string{"PMIX_NAMESPACE", "PMIX_RANK"}, launch.Stale)
+	require.True(t, launch.PMI && !launch.PMIx)
 	launch = launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.5.1 PMI_JOBID=4.1")
-	require.Contains(t, launch.stale, "PMI_FD")
-	require.True(t, launch.pmix && !launch.pmi)
-	require.Empty(t, launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.4.1 SLURM_HET_SIZE=2").stale)
-	require.Empty(t, launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.5.1 > OMPI_COMM_WORLD_RANK=0").stale)
+	require.Contains(t, launch.Stale, "PMI_FD")
+	require.True(t, launch.PMIx && !launch.PMI)
+	require.Empty(t, launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.4.1 SLURM_HET_SIZE=2").Stale)
+	require.Empty(t, launchOf(t, step+"PMIX_NAMESPACE=slurm.pmix.5.1 > OMPI_COMM_WORLD_RANK=0").Stale)
 }
 
-// install makes empty files under a new prefix.
-func install(t *testing.T, files ...string) (prefix string) {
-	t.Helper()
-	prefix, err := filepath.EvalSymlinks(t.TempDir())
-	require.NoError(t, err)
-	for _, file := range files {
-		path := filepath.Join(prefix, file)
-		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		require.NoError(t, os.WriteFile(path, nil, 0o700))
-	}
-	return prefix
-}
-
-func TestOpenMPIsLibraryGoesBeforeThatBesidePRRTE(t *testing.T) {
-	library := filepath.Join("lib", sonames(OpenMPI)[0])
-	own, prrte := install(t, library), install(t, library, "bin/prte")
-	launch := launchOf(t, "OMPI_COMM_WORLD_RANK=0")
-	launch.daemon = filepath.Join(prrte, "bin", "prte")
-	t.Setenv(LibraryVariable, "")
-	t.Setenv(libdirVariable, filepath.Join(own, "lib"))
-	require.Equal(t, []string{filepath.Join(own, library), filepath.Join(prrte, library)}, candidates(launch)[:2])
-}
-
-func TestLibraryThatSpeaksTheProtocolGoesFirst(t *testing.T) {
-	const step = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 "
-	t.Setenv(LibraryVariable, "")
-	for _, c := range []struct {
-		offer, plugin string
-		want          Family
-	}{
-		{"PMIX_RANK=0", "ext3x", OpenMPI},
-		{"PMI_RANK=0", "ext3x", MPICH},
-		{"PMI_RANK=0", "s2", OpenMPI},
-	} {
-		prefix := install(t, "bin/mpirun", "bin/mpirun.exe", "lib/"+sonames(OpenMPI)[0], "lib/"+sonames(MPICH)[0], "lib/openmpi/mca_pmix_"+c.plugin+".so")
-		t.Setenv("PATH", filepath.Join(prefix, "bin"))
-		require.Equal(t, filepath.Join(prefix, "lib", sonames(c.want)[0]), candidates(launchOf(t, step+c.offer))[0], c)
-	}
+func TestLocalRankIsThatOfTheInnermostLauncher(t *testing.T) {
+	t.Setenv("SLURM_LOCALID", "0") // of the job's script
+	t.Setenv("PMI_RANK", "7")
+	_, known := LocalRank()
+	require.False(t, known)
+	t.Setenv("MPI_LOCALRANKID", "3")
+	rank, known := LocalRank()
+	require.True(t, known)
+	require.Equal(t, 3, rank)
 }

@@ -1,4 +1,4 @@
-package mpi
+package launcher
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package mpi
+package launcher
 
 import (
 	"path/filepath"
@@ -58,7 +58,7 @@ var slurmStepName = regexp.MustCompile(`^\d+\.\d+$`)
 
 // staleSlurmVariables lists the PMI and PMIx variables that belong to another
 // step than this process's, as when a job is started from the shell of srun --pty.
-func staleSlurmVariables(env environment, by launcher) (names []string) {
+func staleSlurmVariables(env environment, by kind) (names []string) {
 	job, ownStep := env["SLURM_JOB_ID"], env["SLURM_STEP_ID"]
 	// The parts of a heterogeneous job share one step under different numbers.
 	known := by.name == srun && job != "" && ownStep != "" && env["SLURM_HET_SIZE"] == ""
