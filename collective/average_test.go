@@ -12,7 +12,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
@@ -91,7 +91,7 @@ func averages[T comparable](c *collective.Comm, n int, term func(rank, i int) T,
 				for i := 0; i < len(want) && k.ranks > 0; i++ {
 					want[i] = mean(k.ranks, k.from+i)
 				}
-				err := k.call(dst, src, collective.CallOption(comm.Forcing(alg, tuning.Fastest, tile, 0)))
+				err := k.call(dst, src, collective.CallOption(call.Forcing(alg, tuning.Fastest, tile, 0)))
 				if err := errors.Join(err, same("having the means", slices.Equal(dst, want), true)); err != nil {
 					return fmt.Errorf("%v of %d %T by %s, in place %v, tile %d: %w", k.Collective, n, src[0], alg.Name, inPlace, tile, err)
 				}

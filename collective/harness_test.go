@@ -12,6 +12,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 )
@@ -33,28 +34,28 @@ func program(name string, f body) string {
 }
 
 // setups change how a job runs. A test names one or several, joined by "+".
-var setups = map[string]func(*comm.Config){
-	"plain":    func(*comm.Config) {},
-	"p2p":      func(cfg *comm.Config) { cfg.NoShared = true },
-	"check":    func(cfg *comm.Config) { cfg.Check = true },
-	"timeout":  func(cfg *comm.Config) { cfg.Timeout = 2 * time.Second },
-	"tiny":     func(cfg *comm.Config) { cfg.TinyRings, cfg.MaxPiece = true, 1000 },
-	"denied":   func(cfg *comm.Config) { cfg.DenyShared = func(rank int) bool { return rank == 1 } },
-	"striped":  func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank % 2 } },
-	"lopsided": func(cfg *comm.Config) { cfg.Node = func(rank int) int { return []int{0, 0, 1, 0, 2, 1, 0}[rank%7] } },
-	"table on rank 2": func(cfg *comm.Config) {
+var setups = map[string]func(*job.Config){
+	"plain":    func(*job.Config) {},
+	"p2p":      func(cfg *job.Config) { cfg.NoShared = true },
+	"check":    func(cfg *job.Config) { cfg.Check = true },
+	"timeout":  func(cfg *job.Config) { cfg.Timeout = 2 * time.Second },
+	"tiny":     func(cfg *job.Config) { cfg.TinyRings, cfg.MaxPiece = true, 1000 },
+	"denied":   func(cfg *job.Config) { cfg.DenyShared = func(rank int) bool { return rank == 1 } },
+	"striped":  func(cfg *job.Config) { cfg.Node = func(rank int) int { return rank % 2 } },
+	"lopsided": func(cfg *job.Config) { cfg.Node = func(rank int) int { return []int{0, 0, 1, 0, 2, 1, 0}[rank%7] } },
+	"table on rank 2": func(cfg *job.Config) {
 		if launch, _ := launcher.Launched(); launch.Rank != 2 {
 			cfg.Tuning += "-missing"
 		}
 	},
-	"two":        func(cfg *comm.Config) { cfg.Ranks = 2 },
-	"short tags": func(cfg *comm.Config) { cfg.MaxTag = 32767 },
-	"impatient":  func(cfg *comm.Config) { cfg.Complain, cfg.Patience = 300*time.Millisecond, 300*time.Millisecond },
-	"apart":      func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank } },
+	"two":        func(cfg *job.Config) { cfg.Ranks = 2 },
+	"short tags": func(cfg *job.Config) { cfg.MaxTag = 32767 },
+	"impatient":  func(cfg *job.Config) { cfg.Complain, cfg.Patience = 300*time.Millisecond, 300*time.Millisecond },
+	"apart":      func(cfg *job.Config) { cfg.Node = func(rank int) int { return rank } },
 }
 
 func setup(names string) collective.RunOption {
-	return collective.RunOption(comm.Configure(func(cfg *comm.Config) {
+	return collective.RunOption(job.Configure(func(cfg *job.Config) {
 		for name := range strings.SplitSeq(names, "+") {
 			setups[name](cfg)
 		}

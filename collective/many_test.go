@@ -16,12 +16,12 @@ import (
 	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/algo/pairwise"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 )
 
 // atDesks runs a few ranks in the way of a job of very many.
 func atDesks(f body, ranks int, more ...collective.RunOption) error {
-	few := collective.RunOption(comm.Configure(func(cfg *comm.Config) { cfg.MaxRinged = 1 }))
+	few := collective.RunOption(job.Configure(func(cfg *job.Config) { cfg.MaxRinged = 1 }))
 	return collective.Run(f, append(more, few, collective.Ranks(ranks))...)
 }
 
@@ -230,7 +230,7 @@ func TestDesksAreCounted(t *testing.T) {
 
 func TestDesksAreTraced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.json")
-	traced := collective.RunOption(comm.Configure(func(cfg *comm.Config) { cfg.Trace.Path = path }))
+	traced := collective.RunOption(job.Configure(func(cfg *job.Config) { cfg.Trace.Path = path }))
 	require.NoError(t, atDesks(programs[straggler], 3, traced))
 	requireStragglerTrace(t, path)
 }

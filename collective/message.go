@@ -20,22 +20,22 @@ const (
 // Messages from one rank that match the same receive arrive in the order sent.
 // Any number of goroutines may send and receive on one communicator, beside a collective.
 func Send[T any](c *Comm, src []T, to, tag int, options ...CallOption) error {
-	send := comm.NewSide(true, src, to, tag)
-	return c.inner().Exchange(contextOf(options), "send", &send, nil)
+	send := comm.NewSide("send", true, src, to, tag)
+	return c.inner().Exchange(contextOf(options), &send, nil)
 }
 
 // Recv receives the first message from a rank, or [AnyRank], with a tag, or
 // [AnyTag]. A message of another length or element type than dst is an error,
 // and kills the communicator; [RecvAny] takes any length, and tells the sender.
 func Recv[T any](c *Comm, dst []T, from, tag int, options ...CallOption) error {
-	receive := comm.NewSide(false, dst, from, tag)
-	return c.inner().Exchange(contextOf(options), "recv", nil, &receive)
+	receive := comm.NewSide("recv", false, dst, from, tag)
+	return c.inner().Exchange(contextOf(options), nil, &receive)
 }
 
 // Sendrecv is a [Send] and a [Recv] at the same time. dst and src must not overlap.
 func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int, options ...CallOption) error {
-	send, receive := comm.NewSide(true, src, to, tag), comm.NewSide(false, dst, from, tag)
-	return c.inner().Exchange(contextOf(options), "sendrecv", &send, &receive)
+	send, receive := comm.NewSide("sendrecv", true, src, to, tag), comm.NewSide("sendrecv", false, dst, from, tag)
+	return c.inner().Exchange(contextOf(options), &send, &receive)
 }
 
 // Envelope describes a message.
@@ -61,14 +61,14 @@ func RecvAny[T any](c *Comm, from, tag int, options ...CallOption) ([]T, Envelop
 // If its elements are not of type T, Probe gives its sender and tag, and [ErrMismatch]. That leaves
 // the message where it is and the communicator alive, as does a context that ends the wait.
 func Probe[T any](c *Comm, from, tag int, options ...CallOption) (Envelope, error) {
-	receive := comm.NewSide[T](false, nil, from, tag)
+	receive := comm.NewSide[T]("probe", false, nil, from, tag)
 	m, found, err := c.inner().Probe(contextOf(options), &receive, true)
 	return envelopeOf(m, found), err
 }
 
 // Iprobe is a [Probe] that does not wait.
 func Iprobe[T any](c *Comm, from, tag int) (e Envelope, found bool, err error) {
-	receive := comm.NewSide[T](false, nil, from, tag)
+	receive := comm.NewSide[T]("probe", false, nil, from, tag)
 	m, found, err := c.inner().Probe(context.Background(), &receive, false)
 	return envelopeOf(m, found), found, err
 }
@@ -76,23 +76,23 @@ func Iprobe[T any](c *Comm, from, tag int) (e Envelope, found bool, err error) {
 // Isend starts a [Send]. src must stay unchanged until the request is over. The
 // message advances whenever this rank waits in any call, or tests a request, and at any time under [Attach].
 func Isend[T any](c *Comm, src []T, to, tag int) *Request {
-	send := comm.NewSide(true, src, to, tag)
-	return c.post("isend", &send, nil)
+	send := comm.NewSide("isend", true, src, to, tag)
+	return c.post(&send, nil)
 }
 
 // Irecv starts a [Recv]. dst must be left alone until the request is over.
 func Irecv[T any](c *Comm, dst []T, from, tag int) *Request {
-	receive := comm.NewSide(false, dst, from, tag)
-	return c.post("irecv", nil, &receive)
+	receive := comm.NewSide("irecv", false, dst, from, tag)
+	return c.post(nil, &receive)
 }
 
 // Isendrecv starts a [Sendrecv].
 func Isendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) *Request {
-	send, receive := comm.NewSide(true, src, to, tag), comm.NewSide(false, dst, from, tag)
-	return c.post("isendrecv", &send, &receive)
+	send, receive := comm.NewSide("isendrecv", true, src, to, tag), comm.NewSide("isendrecv", false, dst, from, tag)
+	return c.post(&send, &receive)
 }
 
-func (c *Comm) post(name string, send, receive *comm.Side) *Request {
-	messages, err := c.inner().Post(name, send, receive)
+func (c *Comm) post(send, receive *comm.Side) *Request {
+	messages, err := c.inner().Post(send, receive)
 	return &Request{messages: messages, err: err}
 }

@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 )
 
 // A model says what a call means, with no plan involved.
 type model[T comparable] struct {
-	kind        comm.Kind
+	kind        call.Kind
 	ranks, root int
 	// count is the length of the block that goes from one rank to another.
 	count   func(from, to int) int
@@ -33,7 +33,7 @@ func (m model[T]) received(rank int) ([]int, int) {
 }
 
 func (m model[T]) scatters() bool {
-	return slices.Contains([]comm.Kind{comm.ReduceScatter, comm.ReduceScatterv, comm.Scatter, comm.Scatterv, comm.Alltoall, comm.Alltoallv}, m.kind)
+	return slices.Contains([]call.Kind{call.ReduceScatter, call.ReduceScatterv, call.Scatter, call.Scatterv, call.Alltoall, call.Alltoallv}, m.kind)
 }
 
 // input returns a rank's src.
@@ -69,16 +69,16 @@ func (m model[T]) block(from, to int) []T {
 func (m model[T]) output(rank int) (out []T, written bool) {
 	upTo := m.ranks
 	switch m.kind {
-	case comm.Broadcast, comm.Scatter, comm.Scatterv:
+	case call.Broadcast, call.Scatter, call.Scatterv:
 		return m.block(m.root, rank), true
-	case comm.Allgather, comm.Allgatherv, comm.Gather, comm.Gatherv, comm.Alltoall, comm.Alltoallv:
+	case call.Allgather, call.Allgatherv, call.Gather, call.Gatherv, call.Alltoall, call.Alltoallv:
 		for from := range m.ranks {
 			out = append(out, m.block(from, rank)...)
 		}
-		return out, rank == m.root || m.kind != comm.Gather && m.kind != comm.Gatherv
-	case comm.Scan:
+		return out, rank == m.root || m.kind != call.Gather && m.kind != call.Gatherv
+	case call.Scan:
 		upTo = rank + 1
-	case comm.Exscan:
+	case call.Exscan:
 		upTo = rank
 	}
 	out = m.block(0, rank)
@@ -87,16 +87,16 @@ func (m model[T]) output(rank int) (out []T, written bool) {
 			out[i] = m.combine(out[i], x)
 		}
 	}
-	return out, upTo > 0 && (rank == m.root || m.kind != comm.Reduce)
+	return out, upTo > 0 && (rank == m.root || m.kind != call.Reduce)
 }
 
 // offsets returns where src and dst begin in the one buffer of a call in place.
 func (m model[T]) offsets(rank int) (src, dst int) {
 	switch m.kind {
-	case comm.Allgather, comm.Allgatherv, comm.Gather, comm.Gatherv:
+	case call.Allgather, call.Allgatherv, call.Gather, call.Gatherv:
 		counts, _ := m.received(rank)
 		src = before(counts, rank)
-	case comm.ReduceScatter, comm.ReduceScatterv, comm.Scatter, comm.Scatterv:
+	case call.ReduceScatter, call.ReduceScatterv, call.Scatter, call.Scatterv:
 		counts, _ := m.sent(rank)
 		dst = before(counts, rank)
 	}
@@ -106,21 +106,21 @@ func (m model[T]) offsets(rank int) (src, dst int) {
 func (m model[T]) call(c *collective.Comm, dst, src []T, op collective.Op, o collective.CallOption) error {
 	sent, _ := m.sent(c.Rank())
 	received, _ := m.received(c.Rank())
-	return map[comm.Kind]func() error{
-		comm.Allreduce:      func() error { return collective.Allreduce(c, dst, src, op, o) },
-		comm.Reduce:         func() error { return collective.Reduce(c, dst, src, op, m.root, o) },
-		comm.ReduceScatter:  func() error { return collective.ReduceScatter(c, dst, src, op, o) },
-		comm.ReduceScatterv: func() error { return collective.ReduceScatterv(c, dst, src, sent, op, o) },
-		comm.Scan:           func() error { return collective.Scan(c, dst, src, op, o) },
-		comm.Exscan:         func() error { return collective.Exscan(c, dst, src, op, o) },
-		comm.Broadcast:      func() error { return collective.Broadcast(c, dst, m.root, o) },
-		comm.Allgather:      func() error { return collective.Allgather(c, dst, src, o) },
-		comm.Allgatherv:     func() error { return collective.Allgatherv(c, dst, received, src, o) },
-		comm.Gather:         func() error { return collective.Gather(c, dst, src, m.root, o) },
-		comm.Gatherv:        func() error { return collective.Gatherv(c, dst, received, src, m.root, o) },
-		comm.Scatter:        func() error { return collective.Scatter(c, dst, src, m.root, o) },
-		comm.Scatterv:       func() error { return collective.Scatterv(c, dst, src, sent, m.root, o) },
-		comm.Alltoall:       func() error { return collective.Alltoall(c, dst, src, o) },
-		comm.Alltoallv:      func() error { return collective.Alltoallv(c, dst, received, src, sent, o) },
+	return map[call.Kind]func() error{
+		call.Allreduce:      func() error { return collective.Allreduce(c, dst, src, op, o) },
+		call.Reduce:         func() error { return collective.Reduce(c, dst, src, op, m.root, o) },
+		call.ReduceScatter:  func() error { return collective.ReduceScatter(c, dst, src, op, o) },
+		call.ReduceScatterv: func() error { return collective.ReduceScatterv(c, dst, src, sent, op, o) },
+		call.Scan:           func() error { return collective.Scan(c, dst, src, op, o) },
+		call.Exscan:         func() error { return collective.Exscan(c, dst, src, op, o) },
+		call.Broadcast:      func() error { return collective.Broadcast(c, dst, m.root, o) },
+		call.Allgather:      func() error { return collective.Allgather(c, dst, src, o) },
+		call.Allgatherv:     func() error { return collective.Allgatherv(c, dst, received, src, o) },
+		call.Gather:         func() error { return collective.Gather(c, dst, src, m.root, o) },
+		call.Gatherv:        func() error { return collective.Gatherv(c, dst, received, src, m.root, o) },
+		call.Scatter:        func() error { return collective.Scatter(c, dst, src, m.root, o) },
+		call.Scatterv:       func() error { return collective.Scatterv(c, dst, src, sent, m.root, o) },
+		call.Alltoall:       func() error { return collective.Alltoall(c, dst, src, o) },
+		call.Alltoallv:      func() error { return collective.Alltoallv(c, dst, received, src, sent, o) },
 	}[m.kind]()
 }

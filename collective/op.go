@@ -4,18 +4,18 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // Op is the operator of a reduction.
-type Op comm.Op
+type Op call.Op
 
-func wrap(op *comm.Operator) Op { return Op(comm.NewOp(op)) }
+func wrap(op *call.Operator) Op { return Op(call.NewOp(op)) }
 
-func builtin(op kernel.Op) Op { return wrap(comm.Builtin(op)) }
+func builtin(op kernel.Op) Op { return wrap(call.Builtin(op)) }
 
-func (op Op) inner() *comm.Operator { return comm.Op(op).Operator() }
+func (op Op) inner() *call.Operator { return call.Op(op).Operator() }
 
 // The built-in operators. Numbers are Go's integers, floats and complex numbers,
 // types defined from them, [BFloat16], and Float16 of github.com/x448/float16.
@@ -45,10 +45,10 @@ var (
 // NewOp makes an operator of an associative function. Its operands keep their
 // order: a stands for lower ranks than b. Make it once and use it many times,
 // since calls are cached by operator.
-func NewOp[T any](f func(a, b T) T) Op { return wrap(comm.NewOperator(f, false)) }
+func NewOp[T any](f func(a, b T) T) Op { return wrap(call.NewOperator(f, false)) }
 
 // NewCommutativeOp is [NewOp] for a function whose operands may be swapped, which lets more algorithms use it.
-func NewCommutativeOp[T any](f func(a, b T) T) Op { return wrap(comm.NewOperator(f, true)) }
+func NewCommutativeOp[T any](f func(a, b T) T) Op { return wrap(call.NewOperator(f, true)) }
 
 // String returns the operator's name, such as "sum".
 func (op Op) String() string { return op.inner().String() }
@@ -62,7 +62,7 @@ type Loc[T any] struct {
 // BFloat16 is the upper half of a float32: the same range, with 8 bits of precision.
 type BFloat16 uint16
 
-func init() { comm.BFloat16Type = reflect.TypeFor[BFloat16]() }
+func init() { call.BFloat16Type = reflect.TypeFor[BFloat16]() }
 
 // NewBFloat16 rounds f to the nearest BFloat16, ties to even.
 func NewBFloat16(f float32) BFloat16 { return BFloat16(kernel.BFloat16From(f)) }

@@ -3,33 +3,33 @@ package collective
 import (
 	"context"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
 // CallOption is an option of one call.
-type CallOption comm.Option
+type CallOption call.Option
 
 // Using names the algorithm of a collective, such as ring.Allreduce. The transport
 // is still the fastest at hand. If the algorithm cannot serve the call, that is an
 // error. Nil leaves the choice to Tutti. Point-to-point calls ignore it.
-func Using(alg *plan.Algorithm) CallOption { return CallOption(comm.Using(alg)) }
+func Using(alg *plan.Algorithm) CallOption { return CallOption(call.Using(alg)) }
 
 // WithContext makes the call fail once ctx is done, with an error that wraps the
 // context's cause. That kills the communicator, except in a point-to-point call
 // that had not begun, and in [Probe].
-func WithContext(ctx context.Context) CallOption { return CallOption(comm.WithContext(ctx)) }
+func WithContext(ctx context.Context) CallOption { return CallOption(call.WithContext(ctx)) }
 
 func contextOf(options []CallOption) (ctx context.Context) {
 	for i := range options {
-		ctx = (*comm.Option)(&options[i]).Context(ctx)
+		ctx = (*call.Option)(&options[i]).Context(ctx)
 	}
 	return ctx
 }
 
-func (c *Comm) do(call *comm.Call, options []CallOption) error {
+func (c *Comm) do(args *call.Call, options []CallOption) error {
 	for i := range options {
-		call.Apply((*comm.Option)(&options[i]))
+		args.Apply((*call.Option)(&options[i]))
 	}
-	return c.inner().Do(call)
+	return c.inner().Do(args)
 }

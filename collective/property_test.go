@@ -17,7 +17,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/tuning"
@@ -111,7 +111,7 @@ func buffer[T any](t *trial, n int, poison T) []T {
 
 func (a algebra[T]) draw(t *trial) model[T] {
 	p, seed := t.c.Size(), t.all.Uint64()
-	m := model[T]{kind: comm.Kind(t.all.IntN(int(comm.Barrier))), ranks: p, combine: a.combine}
+	m := model[T]{kind: call.Kind(t.all.IntN(int(call.Barrier))), ranks: p, combine: a.combine}
 	if name := m.kind.String(); name == "reduce" || name == "broadcast" || strings.HasPrefix(name, "gather") || strings.HasPrefix(name, "scatter") {
 		m.root = t.all.IntN(p)
 	}
@@ -122,11 +122,11 @@ func (a algebra[T]) draw(t *trial) model[T] {
 	uneven := func(i, j int) int { return max(0, int(mix(seed, uint64(i), uint64(j))%uint64(2*n+1))-n/2) }
 	m.count = func(from, to int) int {
 		switch m.kind {
-		case comm.Alltoallv:
+		case call.Alltoallv:
 			return uneven(from, to)
-		case comm.Allgatherv, comm.Gatherv:
+		case call.Allgatherv, call.Gatherv:
 			return uneven(from, 0)
-		case comm.ReduceScatterv, comm.Scatterv:
+		case call.ReduceScatterv, call.Scatterv:
 			return uneven(0, to)
 		}
 		return n
@@ -135,7 +135,7 @@ func (a algebra[T]) draw(t *trial) model[T] {
 	return m
 }
 
-func (a algebra[T]) drawOption(t *trial, kind comm.Kind) collective.CallOption {
+func (a algebra[T]) drawOption(t *trial, kind call.Kind) collective.CallOption {
 	name := kind.String()
 	uneven := strings.HasSuffix(name, "v")
 	algorithms := slices.DeleteFunc(catalog.For(plan.Collective(strings.TrimSuffix(name, "v"))), func(alg *plan.Algorithm) bool {
@@ -146,7 +146,7 @@ func (a algebra[T]) drawOption(t *trial, kind comm.Kind) collective.CallOption {
 		transport = tuning.Fastest
 	}
 	alg := pick(t.all, append(algorithms, nil, nil)...)
-	return collective.CallOption(comm.Forcing(alg, transport, pick(t.all, 0, 0, 1000, 5000), pick(t.all, 0, 0, 1, 200, tuning.Unlimited)))
+	return collective.CallOption(call.Forcing(alg, transport, pick(t.all, 0, 0, 1000, 5000), pick(t.all, 0, 0, 1, 200, tuning.Unlimited)))
 }
 
 func (a algebra[T]) try(t *trial) error {
@@ -154,7 +154,7 @@ func (a algebra[T]) try(t *trial) error {
 	option, in := a.drawOption(t, m.kind), m.input(rank)
 	out, written := m.output(rank)
 	// Each rank decides by itself whether to work in place.
-	inPlace, srcAt, dstAt := t.own.IntN(3) == 0 || m.kind == comm.Broadcast, guards, guards
+	inPlace, srcAt, dstAt := t.own.IntN(3) == 0 || m.kind == call.Broadcast, guards, guards
 	srcWhole, dstWhole := buffer(t, len(in), poison), buffer(t, len(out), poison)
 	if inPlace {
 		s, d := m.offsets(rank)

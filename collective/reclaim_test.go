@@ -14,14 +14,14 @@ import (
 
 	"github.com/tutti-hpc/tutti/algo/naive"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
 func untiled(alg *plan.Algorithm) collective.CallOption {
-	return collective.CallOption(comm.Forcing(alg, tuning.Fastest, tuning.Unlimited, 0))
+	return collective.CallOption(call.Forcing(alg, tuning.Fastest, tuning.Unlimited, 0))
 }
 
 func all(x []byte, want byte) bool {

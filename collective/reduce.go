@@ -1,50 +1,50 @@
 package collective
 
-import "github.com/tutti-hpc/tutti/internal/comm"
+import "github.com/tutti-hpc/tutti/internal/call"
 
 // Allreduce combines the src of all ranks, element by element, into every rank's
 // dst, which is as long as src. All ranks get the same bits, and so does a repeat
 // of the call with the same data.
 func Allreduce[T any](c *Comm, dst, src []T, op Op, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.Allreduce, dst, src, op.inner(), 0)
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.Allreduce, dst, src, op.inner(), 0)
+	return c.do(&args, options)
 }
 
 // Reduce combines the src of all ranks, element by element, into the root's dst,
 // which is as long as src. On other ranks dst is ignored, and may be nil.
 func Reduce[T any](c *Comm, dst, src []T, op Op, root int, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.Reduce, dst, src, op.inner(), root)
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.Reduce, dst, src, op.inner(), root)
+	return c.do(&args, options)
 }
 
 // ReduceScatter combines block i of every rank's src into rank i's dst.
 // src has c.Size() blocks of len(dst) elements.
 func ReduceScatter[T any](c *Comm, dst, src []T, op Op, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.ReduceScatter, dst, src, op.inner(), 0)
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.ReduceScatter, dst, src, op.inner(), 0)
+	return c.do(&args, options)
 }
 
 // ReduceScatterv is [ReduceScatter] with counts[i] elements in block i. All ranks pass the same counts.
 func ReduceScatterv[T any](c *Comm, dst, src []T, counts []int, op Op, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.ReduceScatterv, dst, src, op.inner(), 0)
-	call.SrcCounts = counts
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.ReduceScatterv, dst, src, op.inner(), 0)
+	args.SrcCounts = counts
+	return c.do(&args, options)
 }
 
 // Scan combines the src of ranks 0 to i, element by element, into rank i's dst, which is as long as src.
 func Scan[T any](c *Comm, dst, src []T, op Op, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.Scan, dst, src, op.inner(), 0)
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.Scan, dst, src, op.inner(), 0)
+	return c.do(&args, options)
 }
 
 // Exscan is [Scan] over ranks 0 to i-1. It leaves rank 0's dst as it is.
 func Exscan[T any](c *Comm, dst, src []T, op Op, options ...CallOption) error {
-	var call comm.Call
-	comm.Describe(&call, comm.Exscan, dst, src, op.inner(), 0)
-	return c.do(&call, options)
+	var args call.Call
+	call.Describe(&args, call.Exscan, dst, src, op.inner(), 0)
+	return c.do(&args, options)
 }

@@ -10,7 +10,7 @@ import (
 // Request is work that has been started. If it could not start, it is over at
 // once, with that error. A nil Request is over, with no error.
 type Request struct {
-	messages [2]*mail.Request
+	messages [2]mail.Transfer
 	task     *comm.Task
 	err      error
 }

@@ -5,18 +5,7 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
-)
-
-// The causes that [errors.Is] can find in the error of a call.
-var (
-	// ErrTimeout says that a call was stuck for longer than [Timeout] allows.
-	ErrTimeout = stall.ErrTimeout
-	// ErrDeadlock says that a call waited for what provably can never come.
-	ErrDeadlock = stall.ErrDeadlock
-	// ErrMismatch says that the ranks disagree on the arguments of a call.
-	ErrMismatch = engine.ErrMismatch
+	"github.com/tutti-hpc/tutti/internal/job"
 )
 
 // Run calls f on every rank, with the communicator of all ranks.
@@ -38,7 +27,7 @@ func Run(f func(c *Comm) error, options ...RunOption) error {
 	if f == nil {
 		return errors.New("run: the function is nil")
 	}
-	return comm.Run(cfg, func(c *comm.Comm) error { return f((*Comm)(c)) })
+	return job.Run(cfg, func(c *comm.Comm) error { return f((*Comm)(c)) })
 }
 
 // Attach joins the MPI that the program has started by itself, through cgo or
@@ -54,39 +43,39 @@ func Attach() (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := comm.Attach(cfg)
+	c, err := job.Attach(cfg)
 	return (*Comm)(c), err
 }
 
 // RunOption is an option of [Run]. It overrides the environment.
-type RunOption comm.Setting
+type RunOption job.Setting
 
-func configure(options []RunOption) (comm.Config, error) {
-	settings := make([]comm.Setting, len(options))
+func configure(options []RunOption) (job.Config, error) {
+	settings := make([]job.Setting, len(options))
 	for i, o := range options {
-		settings[i] = comm.Setting(o)
+		settings[i] = job.Setting(o)
 	}
-	return comm.NewConfig(settings...)
+	return job.NewConfig(settings...)
 }
 
 // Ranks sets the number of ranks that are goroutines, which is otherwise 4. A launcher's count wins.
 func Ranks(n int) RunOption {
-	return RunOption(comm.Configure(func(cfg *comm.Config) { cfg.Ranks = n }))
+	return RunOption(job.Configure(func(cfg *job.Config) { cfg.Ranks = n }))
 }
 
 // InProcess makes the ranks goroutines even under a launcher.
 func InProcess() RunOption {
-	return RunOption(comm.Configure(func(cfg *comm.Config) { cfg.InProcess = true }))
+	return RunOption(job.Configure(func(cfg *job.Config) { cfg.InProcess = true }))
 }
 
 // Timeout makes a call fail with [ErrTimeout] when it has been stuck for d, as
 // TUTTI_TIMEOUT does. Zero, the default, lets calls wait without limit.
 func Timeout(d time.Duration) RunOption {
-	return RunOption(comm.Configure(func(cfg *comm.Config) { cfg.Timeout = d }))
+	return RunOption(job.Configure(func(cfg *job.Config) { cfg.Timeout = d }))
 }
 
 // Tuning loads a table that mpibench tune wrote, as TUTTI_TUNING does. It is
 // enough that one rank can read the file: all get the table of the lowest that can.
 func Tuning(path string) RunOption {
-	return RunOption(comm.Configure(func(cfg *comm.Config) { cfg.Tuning = path }))
+	return RunOption(job.Configure(func(cfg *job.Config) { cfg.Tuning = path }))
 }

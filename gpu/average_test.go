@@ -12,7 +12,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
 )
 
@@ -34,7 +34,7 @@ var extremes = program("extremes", func(r rank) error {
 		says(gpu.Allreduce(r.Comm, vague, vague, collective.Sum), "declare an alias"),
 	}
 	for _, t := range gputrial.Automatic(r.Size(), 0, 53) {
-		if slices.Contains([]comm.Kind{comm.Allreduce, comm.Reduce, comm.ReduceScatter, comm.ReduceScatterv}, t.Kind) {
+		if slices.Contains([]call.Kind{call.Allreduce, call.Reduce, call.ReduceScatter, call.ReduceScatterv}, t.Kind) {
 			t.Op = collective.Avg
 			errs = append(errs, try(r, t, (*rand.Rand).Uint64), try(r, t, func(r *rand.Rand) int8 { return int8(r.Uint32()) }))
 		}
@@ -45,7 +45,7 @@ var extremes = program("extremes", func(r rank) error {
 // A vector of 1 MiB takes the shortcut, unless it has a huge term.
 var longAverages = program("long averages", func(r rank) error {
 	const long = 1 << 17
-	t := trial{Kind: comm.ReduceScatter, Count: long / 2, InPlace: true, Op: collective.Avg}
+	t := trial{Kind: call.ReduceScatter, Count: long / 2, InPlace: true, Op: collective.Avg}
 	return errors.Join(isItsOwnMean(r, long, math.SmallestNonzeroFloat64, math.MaxFloat64),
 		try(r, t, func(r *rand.Rand) complex64 { return complex(float32(r.IntN(99)), math.SmallestNonzeroFloat32) }))
 })

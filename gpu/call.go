@@ -5,17 +5,17 @@ import (
 	"reflect"
 
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 )
 
-func describe[T any](kind comm.Kind, dst, src Buffer[T], op collective.Op, root int, options []collective.CallOption) device.Call {
-	call := device.Call{Dst: dst.span, Src: src.span}
-	comm.DescribeExtents(&call.Call, kind, reflect.TypeFor[T](), dst.span.Extent, src.span.Extent, comm.Op(op), root)
+func describe[T any](kind call.Kind, dst, src Buffer[T], op collective.Op, root int, options []collective.CallOption) device.Call {
+	args := device.Call{Dst: dst.span, Src: src.span}
+	call.DescribeExtents(&args.Call, kind, reflect.TypeFor[T](), dst.span.Extent, src.span.Extent, call.Op(op).Operator(), root)
 	for i := range options {
-		call.Apply((*comm.Option)(&options[i]))
+		args.Apply((*call.Option)(&options[i]))
 	}
-	return call
+	return args
 }
 
 // Send sends src to a rank, and returns when src may be used again, which may be only once it
@@ -38,7 +38,7 @@ func Sendrecv[T any](c *Comm, dst Buffer[T], from int, src Buffer[T], to int, op
 func exchange[T any](c *Comm, send, receive *device.Side, options []collective.CallOption) error {
 	var ctx context.Context
 	for i := range options {
-		ctx = (*comm.Option)(&options[i]).Context(ctx)
+		ctx = (*call.Option)(&options[i]).Context(ctx)
 	}
 	return c.inner().Exchange(ctx, reflect.TypeFor[T](), send, receive)
 }

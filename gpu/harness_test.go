@@ -18,6 +18,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
+	"github.com/tutti-hpc/tutti/internal/job"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
@@ -49,7 +50,7 @@ func program(name string, f func(rank) error) string {
 }
 
 type setup struct {
-	job     comm.Config
+	job     job.Config
 	device  device.Config
 	wrapped bool // trials pass buffers from Wrap
 	vendor  gputest.NCCLBuild
@@ -80,7 +81,7 @@ func parse(names string) (s setup) {
 }
 
 func (s setup) run(ranks int, f func(rank) error, options ...collective.RunOption) error {
-	options = append(options, collective.Ranks(ranks), collective.RunOption(comm.Configure(func(cfg *comm.Config) {
+	options = append(options, collective.Ranks(ranks), collective.RunOption(job.Configure(func(cfg *job.Config) {
 		cfg.Check, cfg.Node = s.job.Check, s.job.Node
 	})))
 	return collective.Run(func(c *collective.Comm) error {

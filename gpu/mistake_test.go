@@ -12,7 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
@@ -155,7 +155,7 @@ func TestEconomy(t *testing.T) {
 // More calls than the cache holds, and counts that change under one key.
 var manyCalls = program("many calls", func(r rank) error {
 	for n := range 300 {
-		if err := try(r, trial{Kind: comm.Broadcast, Count: n}, anyInt32); err != nil {
+		if err := try(r, trial{Kind: call.Broadcast, Count: n}, anyInt32); err != nil {
 			return err
 		}
 	}

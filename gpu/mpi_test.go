@@ -11,7 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/recdoubling"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
@@ -42,7 +42,7 @@ func another(r rank, f func(rank) error, options ...gpu.Option) error {
 
 // long has messages of more real pieces than can be under way, and the last is a short one.
 var long = program("long", func(r rank) error {
-	return try(r, trial{Kind: comm.Allreduce, Algorithm: recdoubling.Allreduce, Count: 700_001, Op: collective.Sum}, anyInt32)
+	return try(r, trial{Kind: call.Allreduce, Algorithm: recdoubling.Allreduce, Count: 700_001, Op: collective.Sum}, anyInt32)
 })
 
 var shared = program("shared", func(r rank) error { return same("the GPU's being shared", inner(r.Comm).Facts().Shared, true) })

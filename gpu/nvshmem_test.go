@@ -10,11 +10,10 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 var putsInARing = program("puts in a ring", func(r rank) error {
@@ -51,11 +50,11 @@ func TestNVSHMEMUnderMPI(t *testing.T) {
 	})
 }
 
-func withNVSHMEM(t *testing.T, ranks int, f func(rank) error) {
+func withNVSHMEM(t *testing.T, ranks int, f func(rank) error, options ...collective.RunOption) {
 	t.Helper()
 	gputest.Use(t, cuda.CUDA)
 	gputest.UseNVSHMEM(t)
-	require.NoError(t, parse("plain").run(ranks, f, collective.Timeout(time.Minute)))
+	require.NoError(t, parse("plain").run(ranks, f, append([]collective.RunOption{collective.Timeout(time.Minute)}, options...)...))
 }
 
 func TestNVSHMEMRefusesRanksOfOneProcess(t *testing.T) {
@@ -101,12 +100,11 @@ func TestMistakesWithSymmetricMemory(t *testing.T) {
 func TestASignalThatNeverComes(t *testing.T) {
 	withNVSHMEM(t, 1, func(r rank) error {
 		m := must(gpu.AllocSymmetric[int](r.Comm, 1, 1))
-		(*comm.Lent)(r.host).Mesh().Policy.Timeout = time.Millisecond
 		return errors.Join(
 			m.WaitSignal(r.Stream(), 0, 1),
-			is(r.Stream().Synchronize(), stall.ErrTimeout),
+			is(r.Stream().Synchronize(), fault.ErrTimeout),
 			says(m.PutSignal(r.Stream(), 0, 0, gpu.Buffer[int]{}, 0, 1), "dead"),
 			says(m.Free(), "dead"),
 		)
-	})
+	}, collective.Timeout(2*time.Second))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
@@ -84,7 +84,7 @@ func scramble(seed uint64) *plan.Algorithm {
 
 var scrambled = program("scrambled", func(r rank) error {
 	for seed := range uint64(40) {
-		t := trial{Kind: comm.Allreduce, Algorithm: scramble(seed), Count: 4 * 7, InPlace: seed%2 == 1, Op: collective.Sum}
+		t := trial{Kind: call.Allreduce, Algorithm: scramble(seed), Count: 4 * 7, InPlace: seed%2 == 1, Op: collective.Sum}
 		if err := try(r, t, anyInt32); err != nil {
 			return fmt.Errorf("seed %d: %w", seed, err)
 		}
@@ -109,7 +109,7 @@ func TestRulesOfAStep(t *testing.T) {
 // operators tries each in two algorithms. The order of the operations is the host's, so the bits must be.
 func operators[T comparable](r rank, element func(*rand.Rand) T, ops ...collective.Op) error {
 	for _, op := range ops {
-		for _, t := range []trial{{Kind: comm.Allreduce, Algorithm: ring.Allreduce}, {Kind: comm.Scan, Algorithm: recdoubling.Scan, InPlace: true}} {
+		for _, t := range []trial{{Kind: call.Allreduce, Algorithm: ring.Allreduce}, {Kind: call.Scan, Algorithm: recdoubling.Scan, InPlace: true}} {
 			t.Op, t.Count = op, 41
 			if err := try(r, t, element); err != nil {
 				return err
@@ -136,11 +136,11 @@ var types = program("types", func(r rank) error {
 		operators(r, func(r *rand.Rand) collective.Loc[int16] {
 			return collective.Loc[int16]{Value: int16(r.IntN(3)), Index: r.Int64()}
 		}, collective.MinLoc, collective.MaxLoc),
-		try(r, trial{Kind: comm.ReduceScatterv, Count: 5, InPlace: true, Op: collective.Avg}, anyInt32),
-		try(r, trial{Kind: comm.Reduce, Count: 70, Root: 1, Op: collective.Avg}, anyInt32),
-		try(r, trial{Kind: comm.Exscan, Count: 70, Op: collective.Avg}, anyInt32),
-		try(r, trial{Kind: comm.Alltoallv, Count: 11}, func(r *rand.Rand) odd { return odd{byte(r.Uint32()), 1, byte(r.Uint32())} }),
-		try(r, trial{Kind: comm.Allgather, Count: 11}, func(*rand.Rand) struct{} { return struct{}{} }),
+		try(r, trial{Kind: call.ReduceScatterv, Count: 5, InPlace: true, Op: collective.Avg}, anyInt32),
+		try(r, trial{Kind: call.Reduce, Count: 70, Root: 1, Op: collective.Avg}, anyInt32),
+		try(r, trial{Kind: call.Exscan, Count: 70, Op: collective.Avg}, anyInt32),
+		try(r, trial{Kind: call.Alltoallv, Count: 11}, func(r *rand.Rand) odd { return odd{byte(r.Uint32()), 1, byte(r.Uint32())} }),
+		try(r, trial{Kind: call.Allgather, Count: 11}, func(*rand.Rand) struct{} { return struct{}{} }),
 	)
 })
 
@@ -163,7 +163,7 @@ func TestPeerAccess(t *testing.T) {
 	for name, copies := range map[string]int{"plain": 0, "wrapped": 1} {
 		double := gputest.Use(t, cuda.CUDA)
 		require.NoError(t, parse(name).run(2, func(r rank) error {
-			return try(r, trial{Kind: comm.Reduce, Algorithm: binomial.Reduce, Count: 9, Op: collective.Sum}, anyInt32)
+			return try(r, trial{Kind: call.Reduce, Algorithm: binomial.Reduce, Count: 9, Op: collective.Sum}, anyInt32)
 		}))
 		require.Equal(t, copies, double.Count("cuMemcpyPeerAsync"), name)
 	}
@@ -174,7 +174,7 @@ func TestWrongBitsAreFound(t *testing.T) {
 	for _, setting := range []string{"corrupt=copy", "corrupt=kernel"} {
 		gputest.Use(t, cuda.CUDA, setting)
 		err := parse("plain").run(2, func(r rank) error {
-			return try(r, trial{Kind: comm.Allreduce, Algorithm: ring.Allreduce, Count: 9, Op: collective.Sum}, anyInt32)
+			return try(r, trial{Kind: call.Allreduce, Algorithm: ring.Allreduce, Count: 9, Op: collective.Sum}, anyInt32)
 		})
 		require.ErrorContains(t, err, "on the GPU, and", setting)
 	}

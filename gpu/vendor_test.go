@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
@@ -28,9 +28,9 @@ var byVendor = program("by vendor", func(r rank) error {
 	for _, t := range gputrial.Automatic(r.Size(), 0, 1, 53) {
 		err := try(r, t, anyInt32)
 		switch last := inner(r.Comm).Last(); {
-		case t.Kind == comm.Scan || t.Kind == comm.Exscan:
+		case t.Kind == call.Scan || t.Kind == call.Exscan:
 			err = is(err, nccl.ErrUnsupported)
-		case err == nil && t.Kind != comm.Barrier:
+		case err == nil && t.Kind != call.Barrier:
 			err = same(t.String()+": the path", last.Path, device.ByVendor)
 		}
 		if err != nil {
@@ -44,24 +44,24 @@ var vendorTypes = program("vendor's types", func(r rank) error {
 	small := func(r *rand.Rand) float32 { return float32(3 * r.IntN(4)) } // whose results are exact, in any order
 	var errs []error
 	for _, op := range []collective.Op{collective.Sum, collective.Prod, collective.Min, collective.Max, collective.Avg} {
-		t := trial{Kind: comm.Allreduce, Count: 9, Op: op}
+		t := trial{Kind: call.Allreduce, Count: 9, Op: op}
 		errs = append(errs, try(r, t, small), try(r, t, func(r *rand.Rand) int { return r.IntN(99) - 50 }),
 			try(r, t, func(r *rand.Rand) float16.Float16 { return float16.Fromfloat32(small(r)) }))
 	}
 	type odd struct{ A, B, C byte }
 	b, shorts := filled(r, 2, 1), must(gpu.Alloc[int16](r.Comm, 2))
 	return errors.Join(append(errs,
-		try(r, trial{Kind: comm.Alltoallv, Count: 11, InPlace: true}, func(r *rand.Rand) odd { return odd{byte(r.Uint32()), 1, 2} }),
+		try(r, trial{Kind: call.Alltoallv, Count: 11, InPlace: true}, func(r *rand.Rand) odd { return odd{byte(r.Uint32()), 1, 2} }),
 		says(gpu.Allreduce(r.Comm, b, b, collective.Xor), "NCCL has no operator xor", "collective.Using"),
 		says(gpu.Allreduce(r.Comm, shorts, shorts, collective.Sum), "NCCL cannot reduce int16"),
-		try(r, trial{Kind: comm.Scan, Algorithm: recdoubling.Scan, Count: 9, Op: collective.Xor}, anyInt32),
+		try(r, trial{Kind: call.Scan, Algorithm: recdoubling.Scan, Count: 9, Op: collective.Xor}, anyInt32),
 		same("the path of a named algorithm", inner(r.Comm).Last().Path, inner(r.Comm).Facts().Path),
 	)...)
 })
 
 func alltoallIs(name string, want device.Ran) string {
 	return program(name, func(r rank) error {
-		return errors.Join(try(r, trial{Kind: comm.Alltoall, Count: 2}, anyInt32), same("what ran", inner(r.Comm).Last(), want))
+		return errors.Join(try(r, trial{Kind: call.Alltoall, Count: 2}, anyInt32), same("what ran", inner(r.Comm).Last(), want))
 	})
 }
 

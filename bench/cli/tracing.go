@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
 
@@ -30,8 +30,8 @@ func (f *traceFlag) declare(flags *pflag.FlagSet) {
 func (f *traceFlag) apply(where *spawn.Where, out *outFlags, several bool) error {
 	f.target = cmp.Or(f.path, os.Getenv(traceVariable))
 	// A launcher may pass the variable to some ranks only, and the others then trace too. None may trace timed calls.
-	where.Options = append(where.Options, collective.RunOption(comm.Configure(func(cfg *comm.Config) {
-		cfg.Trace = comm.Tracing{Path: f.target, Force: out.force, Paused: true}
+	where.Options = append(where.Options, collective.RunOption(job.Configure(func(cfg *job.Config) {
+		cfg.Trace = job.Tracing{Path: f.target, Force: out.force, Paused: true}
 	})))
 	switch {
 	case f.target == "":

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/engine"
+	"github.com/tutti-hpc/tutti/internal/call"
+	"github.com/tutti-hpc/tutti/internal/call/agree"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
@@ -29,25 +31,22 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 
 func (c *Comm) alloc(t reflect.Type, n int) (unsafe.Pointer, error) {
 	const name = "alloc"
-	if err := c.enter(name); err != nil {
+	if err := c.EnterAll(name); err != nil {
 		return nil, err
 	}
-	defer c.exit()
-	if err := c.compareName(name); err != nil {
-		return nil, err
-	}
+	defer c.Exit()
 	type order struct {
 		Bytes int
 		ID    uint64
 	}
-	own, refusal := order{ID: rand.Uint64() | 1}, elementOf(t).err
+	own, refusal := order{ID: rand.Uint64() | 1}, call.ElementOf(t).Err
 	size, page := max(int(t.Size()), 1), os.Getpagesize()
 	if n < 0 || n > math.MaxInt/2/c.Size()/size {
 		refusal = fmt.Errorf("cannot allocate %d elements", n)
 	} else {
 		own.Bytes = (max(n, 1)*size + page - 1) / page * page
 	}
-	orders, err := gather(c, name, own)
+	orders, err := agree.Gather(c.Ranks(name), own)
 	if err != nil {
 		return nil, err
 	}
@@ -59,23 +58,23 @@ func (c *Comm) alloc(t reflect.Type, n int) (unsafe.Pointer, error) {
 		if r == c.Rank() {
 			offset = total
 		}
-		if c.layout.InProcess || !c.mesh.Remote(r) {
+		if c.runner.Layout.InProcess || !c.mesh.Remote(r) {
 			local, total = append(local, r), total+o.Bytes
 		}
 	}
 	if memory := host.Memory(); memory > 0 && uint64(total) > memory && refusal == nil {
 		refusal = fmt.Errorf("the node's ranks ask for %d bytes, and it has %d", total, memory)
 	}
-	if err := c.agree(name, refusal); err != nil {
+	if err := c.Ranks(name).Consent(refusal); err != nil {
 		return nil, err
 	}
 	plot, err := c.newPlot(own.Bytes)
-	if err := c.agree(name, err); err != nil {
+	if err := c.Ranks(name).Consent(err); err != nil {
 		return nil, err
 	}
 	region := shm.NewRegion(orders[0].ID, c.mesh.ID, plot)
-	if c.layout.Shared && !c.layout.InProcess {
-		segment, _, failure := c.mapSegment(name, local, total, func(s *shm.Segment) error { return s.MapOver(plot, offset) })
+	if c.runner.Layout.Shared && !c.runner.Layout.InProcess {
+		segment, _, failure := c.MapSegment(name, local, total, func(s *shm.Segment) error { return s.MapOver(plot, offset) })
 		if segment != nil {
 			region.Mem, region.At = segment.Mem, offset
 		} else if err = plot.Clear(); failure != nil && err == nil {
@@ -83,48 +82,33 @@ func (c *Comm) alloc(t reflect.Type, n int) (unsafe.Pointer, error) {
 		}
 	}
 	// A rank that is through may send from its slice at once, so all must know the region before any is.
-	c.proc.regions.Add(region)
-	if err := c.agree(name, err); err != nil {
-		return nil, errors.Join(err, c.proc.regions.Release(region))
+	c.proc.Regions.Add(region)
+	if err := c.Ranks(name).Consent(err); err != nil {
+		return nil, errors.Join(err, c.proc.Regions.Release(region))
 	}
 	return unsafe.Pointer(&plot.Mem[0]), nil
 }
 
 func (c *Comm) newPlot(bytes int) (*shm.Plot, error) {
-	if c.layout.InProcess {
+	if c.runner.Layout.InProcess {
 		return shm.HeapPlot(bytes), nil
 	}
 	return shm.NewPlot(bytes, mpi.Forget)
 }
 
-// agree returns an error on all ranks if any has one.
-func (c *Comm) agree(name string, own error) error {
-	text, rank, err := c.firstComplaint(name, complaint(own))
-	switch {
-	case err != nil || rank < 0:
-		return err
-	case own != nil:
-		return c.blame(name, own)
-	}
-	return c.blame(name, fmt.Errorf("it failed on %s: %s", c.mesh.Name(rank), text))
-}
-
 // Release frees the allocation that begins at p, once all ranks have called it and so are done reading.
 func (c *Comm) Release(p unsafe.Pointer) error {
 	const name = "release"
-	if err := c.enter(name); err != nil {
+	if err := c.EnterAll(name); err != nil {
 		return err
 	}
-	defer c.exit()
-	if err := c.compareName(name); err != nil {
-		return err
-	}
+	defer c.Exit()
 	region := c.mesh.Region(p, 1)
 	refusal := c.lockRegion(region, p)
 	err := c.agreeOnRegion(name, region, refusal)
 	if err == nil {
-		if err = c.proc.regions.Release(region); err != nil {
-			err = c.blame(name, err)
+		if err = c.proc.Regions.Release(region); err != nil {
+			err = c.Blame(name, err)
 		}
 	}
 	if err != nil && refusal == nil {
@@ -149,15 +133,15 @@ func (c *Comm) lockRegion(region *shm.Region, p unsafe.Pointer) error {
 }
 
 func (c *Comm) agreeOnRegion(name string, region *shm.Region, refusal error) error {
-	if err := c.agree(name, refusal); err != nil {
+	if err := c.Ranks(name).Consent(refusal); err != nil {
 		return err
 	}
-	ids, err := gather(c, name, region.ID)
+	ids, err := agree.Gather(c.Ranks(name), region.ID)
 	if err != nil {
 		return err
 	}
 	if r := slices.IndexFunc(ids, func(id uint64) bool { return id != ids[0] }); r >= 0 {
-		return c.blame(name, fmt.Errorf("%w: ranks 0 and %d pass slices from different calls of Alloc", engine.ErrMismatch, r))
+		return c.Blame(name, fmt.Errorf("%w: ranks 0 and %d pass slices from different calls of Alloc", fault.ErrMismatch, r))
 	}
 	return nil
 }

@@ -8,7 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
+	"github.com/tutti-hpc/tutti/internal/call/crosscheck"
+	"github.com/tutti-hpc/tutti/internal/call/onhost"
 )
 
 // background runs a communicator's started work, in order, on a duplicate of it.
@@ -17,8 +18,8 @@ type background struct {
 	shadow  *Comm
 	waiters atomic.Int32 // goroutines that have nothing to do but wait for it
 	latest  *Task
-	failed  *Task    // the first that has
-	counted Counters // by the shadow, as of its last finished task
+	failed  *Task           // the first that has
+	counted onhost.Counters // by the shadow, as of its last finished task
 }
 
 // Task is work that has been started.
@@ -32,29 +33,31 @@ type Task struct {
 // Start runs f on a goroutine, after all that was started before.
 func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 	const name = "start"
-	if err := c.enter(name); err != nil {
+	if err := c.Enter(name); err != nil {
 		return nil, err
 	}
-	defer c.exit()
-	if err := c.proc.noBackground; err != nil {
-		return nil, c.blame(name, err)
+	defer c.Exit()
+	if err := c.proc.NoBackground; err != nil {
+		return nil, c.Blame(name, err)
 	}
 	b := &c.background
 	if b.shadow == nil {
-		if err := c.compareName(name); err != nil {
-			return nil, err
+		if c.proc.Check {
+			if err := crosscheck.Name(&c.runner, name); err != nil {
+				return nil, err
+			}
 		}
-		shadow, err := c.split(name, 0, 0, c.proc.noShared)
+		shadow, err := c.split(name, 0, 0, "")
 		if err != nil {
 			return nil, err
 		}
 		b.shadow, shadow.careful = shadow, true
-		if !c.proc.spareCore {
-			shadow.changePolicy(func(p *stall.Policy) { p.Guest = func() bool { return b.waiters.Load() == 0 } })
+		if !c.proc.SpareCore {
+			shadow.policy.Guest = func() bool { return b.waiters.Load() == 0 }
 		}
 		// A rank that is bound to one core has one P. With two, the kernel shares
 		// the core, and is far quicker to switch than Go's scheduler.
-		if runtime.GOMAXPROCS(0) == 1 && !c.layout.InProcess {
+		if runtime.GOMAXPROCS(0) == 1 && !c.runner.Layout.InProcess {
 			runtime.GOMAXPROCS(2)
 		}
 	}
@@ -63,7 +66,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 	before := b.latest
 	b.latest = t
 	b.mu.Unlock()
-	c.proc.census.own.Add(1)
+	c.proc.Census.Add(1)
 	go guard(func() error {
 		if before != nil {
 			before.await(context.Background())
@@ -71,7 +74,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 		return f(b.shadow)
 	}, func(err error) {
 		if errors.Is(err, errPanic) {
-			c.proc.stop(fmt.Errorf("started work on rank %d: %w", c.proc.rank, err))
+			c.proc.Stop(fmt.Errorf("started work on rank %d: %w", c.proc.Rank, err))
 		}
 		counted := b.shadow.Counters()
 		b.mu.Lock()
@@ -81,7 +84,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 			b.failed, _ = t, b.shadow.mesh.Fail(fmt.Errorf("started work failed on %s: %w", c.mesh.Name(c.Rank()), err))
 		}
 		b.mu.Unlock()
-		c.proc.census.own.Add(-1)
+		c.proc.Census.Add(-1)
 		close(t.done)
 	})
 	return t, nil
@@ -89,7 +92,7 @@ func (c *Comm) Start(f func(*Comm) error) (*Task, error) {
 
 // Test reports whether the work is over, and how it ended.
 func (t *Task) Test() (bool, error) {
-	t.comm.proc.policy.Attend()
+	t.comm.policy.Attend()
 	select {
 	case <-t.done:
 		t.seen.Store(true)
@@ -122,7 +125,7 @@ func (t *Task) await(ctx context.Context) {
 	select {
 	case <-t.done:
 	case <-cancelled:
-		_ = t.comm.background.shadow.mesh.Fail(t.comm.blame("wait", context.Cause(ctx)))
+		_ = t.comm.background.shadow.mesh.Fail(t.comm.Blame("wait", context.Cause(ctx)))
 		<-t.done
 	}
 }
@@ -141,7 +144,7 @@ func (b *background) settle() error {
 	return nil
 }
 
-func (b *background) counters() Counters {
+func (b *background) counters() onhost.Counters {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.counted

@@ -1,44 +1,49 @@
-// Package comm is the state of a communicator on one rank, and the untyped form
-// of every call on it. Package collective is its public face.
+// Package comm is the life of a communicator on one rank: making it, admitting one call at a
+// time, its memory and its started work, and freeing it. Package collective is its public face.
 package comm
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 
-	"github.com/tutti-hpc/tutti/internal/engine"
+	"github.com/tutti-hpc/tutti/internal/call/agree"
+	"github.com/tutti-hpc/tutti/internal/call/crosscheck"
+	"github.com/tutti-hpc/tutti/internal/call/onhost"
+	"github.com/tutti-hpc/tutti/internal/fault"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/mail"
-	"github.com/tutti-hpc/tutti/internal/trace"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi/hub"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
 // Comm is one rank's end of a communicator.
 type Comm struct {
 	state   uint64 // whoever changes it from idle to busy owns all but mesh, box and background
+	careful bool   // no call may take the short way
 	mesh    *mesh.Mesh
-	proc    *process
-	serial  uint64     // counts the calls, which all ranks make in the same order
-	last    *entry     // of the user's latest collective
-	streak  int64      // how often in a row that has run
-	counted Counters   // before the streak
-	log     *trace.Log // nil unless the job is traced
-	careful bool       // no call may take the short way
-	cache   cache
-	exec    engine.Executor
+	runner  onhost.Runner
 
-	box        *mail.Box
-	layout     Layout
-	segment    *shm.Segment // under the board, if that is mapped
-	vendor     *mpi.Comm    // nil until it is asked for
+	mailbox mail.Mailbox // the box, unless c is a stand-in
+	box     *mail.Box
+	proc    *Process
+	policy  stall.Policy // the mesh's
+	line    *hub.Line    // the mesh's network, or nil
+	segment *shm.Segment // under the board, if that is mapped
+	vendor  *mpi.Comm    // nil until it is asked for
+
 	background background
-	recording  *Prepared // set in the stand-in that Prepare hands out
+	tickets    crosscheck.Tickets
 	isWorld    bool
-	tape       trace.Tape
-	collector  *collector // of the trace, where Attach returned this communicator
+	// AtFree, unless it is nil, is called when the communicator has been freed.
+	AtFree func() error
+
+	// Of a stand-in:
+	recording *Prepared
+	refused   func(call string, cause error)
 }
 
 // The states of a communicator.
@@ -51,34 +56,12 @@ const (
 	standIn
 )
 
-// Layout says where the ranks of a communicator are. It is the same on all of them.
-type Layout struct {
-	Node      []int // of each rank, numbered from 0 in order of appearance
-	Nodes     int
-	Crowded   bool // some machine has more ranks than cores
-	InProcess bool // the ranks are goroutines
-	// Shared says that the ranks of a node talk through shared memory. Otherwise WhyNotShared is the reason.
-	Shared       bool
-	WhyNotShared string
-}
-
-// Job returns the key under which a tuning table lists the layout.
-func (l Layout) Job() tuning.Job {
-	job := tuning.Job{Setting: tuning.Unshared, Load: tuning.Roomy, Ranks: len(l.Node)}
-	switch {
-	case l.Nodes > 1 && l.Nodes == job.Ranks:
-		job.Setting = tuning.Network
-	case l.Nodes > 1:
-		job.Setting = tuning.Nodes
-	case l.InProcess:
-		job.Setting = tuning.InProcess
-	case l.Shared:
-		job.Setting = tuning.Shared
-	}
-	if l.Crowded {
-		job.Load = tuning.Crowded
-	}
-	return job
+// StandIn returns a communicator with nothing behind it but a mailbox, for watching what some code sends and receives.
+// It refuses all other calls. refused hears of those with a nil cause, and of point-to-point calls with bad arguments.
+func StandIn(m *mesh.Mesh, layout topology.Layout, mailbox mail.Mailbox, refused func(call string, cause error)) *Comm {
+	c := &Comm{state: standIn, mesh: m, proc: &Process{Station: new(Station)}, mailbox: mailbox, refused: refused}
+	c.runner.Layout = layout
+	return c
 }
 
 // Rank returns this rank's number.
@@ -88,104 +71,82 @@ func (c *Comm) Rank() int { return c.mesh.Rank }
 func (c *Comm) Size() int { return len(c.mesh.Peers) }
 
 // Layout says where the ranks are. The caller must not change it.
-func (c *Comm) Layout() Layout { return c.layout }
+func (c *Comm) Layout() topology.Layout { return c.runner.Layout }
+
+// Mesh returns the rank's connections. Its policy is c's own, and may be changed while no call is under way.
+func (c *Comm) Mesh() *mesh.Mesh { return c.mesh }
+
+// Line returns the mesh's network, which is nil among goroutines.
+func (c *Comm) Line() *hub.Line { return c.line }
+
+// Process returns what c has in common with the rank's other communicators.
+func (c *Comm) Process() *Process { return c.proc }
+
+// Runner returns what carries out the collectives. Only a goroutine that has entered c may use it.
+func (c *Comm) Runner() *onhost.Runner { return &c.runner }
+
+// Ranks returns the ranks, for an agreement by a goroutine that has entered c.
+func (c *Comm) Ranks(purpose string) agree.Ranks { return agree.On(&c.runner, purpose) }
 
 // Last says what the latest collective really ran, with the defaults filled in.
-func (c *Comm) Last() tuning.Choice {
-	if c.last == nil {
-		return tuning.Choice{}
-	}
-	return c.last.choice
-}
-
-// Counters count a rank's work on a communicator.
-type Counters struct {
-	Calls int64 // collectives
-	engine.Traffic
-}
+func (c *Comm) Last() tuning.Choice { return c.runner.Last() }
 
 // Counters returns the totals so far. No collective may be running on c meanwhile, except started ones.
-func (c *Comm) Counters() Counters {
-	total, started := c.total(), c.background.counters()
+func (c *Comm) Counters() onhost.Counters {
+	total, started := c.runner.Counters(), c.background.counters()
 	total.Calls += started.Calls
-	total.Add(started.Traffic, 1)
-	total.Add(c.box.Traffic(), 1)
-	return total
-}
-
-// total counts the collectives that were called on c itself.
-func (c *Comm) total() Counters {
-	total := c.counted
-	if c.last != nil {
-		total.Calls += c.streak
-		total.Add(c.last.traffic, c.streak)
+	if total.Add(started.Traffic, 1); c.box != nil {
+		total.Add(c.box.Traffic(), 1)
 	}
 	return total
 }
 
-// Vendor returns the MPI communicator of the same ranks, for calling the library's
-// own collectives. All ranks must call it, with no other goroutine in Tutti.
-// It is nil for ranks that are goroutines.
-func (c *Comm) Vendor() (*mpi.Comm, error) {
-	if err := c.enter("vendor"); err != nil {
-		return nil, err
-	}
-	defer c.exit()
-	if c.layout.InProcess {
-		return nil, nil
-	}
-	if c.vendor != nil {
-		return c.vendor, nil
-	}
-	members := make([]int, c.Size())
-	for i, peer := range c.mesh.Peers {
-		members[i] = int(peer.World)
-	}
-	// MPI lets nothing else of this rank advance meanwhile, so the ranks meet first.
-	err := c.barrier("vendor")
-	if err == nil {
-		c.vendor, err = c.proc.hub.Subset(members)
-	}
-	return c.vendor, err
-}
-
-var (
-	errNil = errors.New("the communicator is nil")
-	// ErrBusy is the error of a collective on a communicator that is in another.
-	ErrBusy    = errors.New("another goroutine is in a collective on this communicator: give each goroutine its own, from Dup")
-	errStandIn = errors.New("only collectives can be part of a prepared call")
-)
-
-// enter takes the communicator for a call other than [Comm.Do].
-func (c *Comm) enter(name string) error {
+// Enter takes the communicator for a call, unless it is busy, freed or dead.
+func (c *Comm) Enter(name string) error {
 	if c == nil || !atomic.CompareAndSwapUint64(&c.state, idle, busy) {
 		return c.refusal(name)
 	}
 	if err := c.mesh.Dead(); err != nil {
-		c.exit()
-		return c.blame(name, err)
+		c.Exit()
+		return c.Blame(name, err)
 	}
 	return nil
 }
 
-func (c *Comm) exit() { shm.Publish(&c.state, idle) }
+// EnterAll is [Comm.Enter] for a call that all ranks make, which TUTTI_CHECK checks.
+func (c *Comm) EnterAll(name string) error {
+	err := c.Enter(name)
+	if err == nil && c.proc.Check {
+		if err = crosscheck.Name(&c.runner, name); err != nil {
+			c.Exit()
+		}
+	}
+	return err
+}
+
+// Exit ends the call.
+func (c *Comm) Exit() { shm.Publish(&c.state, idle) }
+
+// Freed reports whether c has been freed, or its rank has returned.
+func (c *Comm) Freed() bool { return atomic.LoadUint64(&c.state) == freed }
+
+// Blame returns the error of a call on c.
+func (c *Comm) Blame(name string, err error) error { return c.mesh.Blame(name, err) }
 
 func (c *Comm) refusal(name string) error {
 	if c == nil || c.mesh == nil {
-		return fmt.Errorf("%s: %w", name, errNil)
+		return fault.Nowhere(name, fault.ErrNilComm)
 	}
 	switch atomic.LoadUint64(&c.state) {
 	case freed:
-		return c.blame(name, mail.ErrClosed)
+		return c.Blame(name, fault.ErrFreed)
 	case preparing:
-		return c.blame(name, errors.New("inside Prepare, use the communicator that its function gets"))
+		return c.Blame(name, errors.New("inside Prepare, use the communicator that its function gets"))
 	case standIn:
-		c.box.Refuse(name, nil)
-		return c.blame(name, errStandIn)
+		if c.refused != nil {
+			c.refused(name, nil)
+		}
+		return c.Blame(name, errors.New("only collectives can be part of a prepared call"))
 	}
-	return c.blame(name, ErrBusy)
-}
-
-func (c *Comm) blame(name string, err error) error {
-	return fmt.Errorf("%s on %s: %w", name, c.mesh.Name(c.Rank()), err)
+	return c.Blame(name, fault.ErrBusy)
 }

@@ -18,39 +18,34 @@ func (c *Comm) wrapUp() error {
 	if err := c.background.settle(); err != nil {
 		return err
 	}
-	if c.proc.regions.Owned(c.mesh.ID) && !c.mesh.Failed() {
+	if c.proc.Regions.Owned(c.mesh.ID) && !c.mesh.Failed() {
 		return errors.New("slices from Alloc on it are still in use: Release them first")
 	}
 	return c.box.Close()
 }
 
-// Free releases the communicator. It waits for no other rank, unless it ends the trace of an attached job.
+// Free releases the communicator. It waits for no other rank, unless AtFree does.
 func (c *Comm) Free() error {
 	const name = "free"
 	if c == nil || !atomic.CompareAndSwapUint64(&c.state, idle, busy) {
 		return c.refusal(name)
 	}
 	if err := c.wrapUp(); err != nil {
-		c.exit()
-		return c.blame(name, err)
+		c.Exit()
+		return c.Blame(name, err)
 	}
 	atomic.StoreUint64(&c.state, freed)
 	c.proc.disown(c)
-	errs := []error{c.leave(), c.untaken(), c.background.free()}
-	if c.mesh.Line != nil {
-		if from, found := c.mesh.Line.Stray(); found {
-			errs = append(errs, untakenFrom(from, c.proc.rank))
+	errs := []error{c.leave(), c.runner.Untaken(), c.background.free()}
+	if c.line != nil {
+		if from, found := c.line.Stray(); found {
+			errs = append(errs, untakenFrom(from, c.proc.Rank))
 		}
 	}
 	c.proc.disownRegions(append(slices.Clip(c.mesh.Ancestors), c.mesh.ID))
-	c.exec.Close()
-	c.cache = cache{}
-	if k := c.collector; k != nil {
-		if !c.mesh.Failed() {
-			broken, unsaved := k.save()
-			errs = append(errs, broken, unsaved)
-		}
-		errs = append(errs, k.control.Free())
+	c.runner.Close()
+	if c.AtFree != nil {
+		errs = append(errs, c.AtFree())
 	}
 	if c.segment != nil {
 		errs = append(errs, shm.Unmap(c.segment.Mem))
@@ -59,7 +54,7 @@ func (c *Comm) Free() error {
 		errs = append(errs, c.vendor.Free())
 	}
 	if err := errors.Join(errs...); err != nil {
-		return c.blame(name, err)
+		return c.Blame(name, err)
 	}
 	return nil
 }
@@ -73,21 +68,13 @@ func (c *Comm) leave() error {
 	if m.Board != nil {
 		m.Board.Leave(m.Seat(m.Rank))
 	}
-	if m.Line == nil {
+	if c.line == nil {
 		return nil
 	}
-	return m.Line.Close()
+	return c.line.Close()
 }
 
-// untaken returns an error if a collective's message lies in a ring of a communicator that this rank has left, and no failure explains it.
-func (c *Comm) untaken() error {
-	if from, to, found := c.exec.Untaken(); found && c.mesh.Check() == nil {
-		return engine.Untaken(c.mesh.Name(from), c.mesh.Name(to))
-	}
-	return nil
-}
-
-// untakenFrom is that error for a message through MPI, of which only the ranks in the job are known.
+// untakenFrom is the error of a collective's message that nothing has taken from MPI, of which only the ranks in the job are known.
 func untakenFrom(from, to int) error {
 	return engine.Untaken(fmt.Sprintf("rank %d of the job", from), fmt.Sprintf("rank %d", to))
 }

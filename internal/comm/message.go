@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
@@ -15,28 +17,33 @@ import (
 // Side is one direction of a point-to-point call.
 type Side struct {
 	mail.Message
-	elem    *element
+	unfit   error // why the elements cannot be sent
 	sending bool
 }
 
-// NewSide describes the sending or receiving of data.
-func NewSide[T any](sending bool, data []T, peer, tag int) Side {
-	e := elementOf(reflect.TypeFor[T]())
-	return Side{elem: e, sending: sending, Message: mail.Message{
-		Peer: peer, Tag: tag, Kind: e.kind, ElemBytes: max(e.size, 1), Data: unsafe.Pointer(unsafe.SliceData(data)), Bytes: len(data) * e.size,
+// NewSide describes the sending or receiving of data in the call of that name.
+func NewSide[T any](name string, sending bool, data []T, peer, tag int) Side {
+	e := call.ElementOf(reflect.TypeFor[T]())
+	kind := mail.Kind(e.Number)
+	if !e.Numeric {
+		kind = mail.Kind(e.Hash) | mail.NoNumber
+	}
+	return Side{unfit: e.Err, sending: sending, Message: mail.Message{
+		Op: name, Peer: peer, Tag: tag, Kind: kind, ElemBytes: max(e.Size, 1), Data: unsafe.Pointer(unsafe.SliceData(data)), Bytes: len(data) * e.Size,
 	}}
 }
 
 // vet checks the sides of a call, of which either may be nil.
-func (c *Comm) vet(name string, send, receive *Side) error {
-	if c == nil || c.mesh == nil || c.recording != nil {
+func (c *Comm) vet(send, receive *Side) error {
+	name := cmp.Or(send, receive).Op
+	if c == nil || c.mailbox == nil {
 		return c.refusal(name)
 	}
 	for _, s := range [...]*Side{send, receive} {
 		switch {
 		case s == nil:
-		case s.elem.err != nil:
-			return c.reject(name, s.elem.err)
+		case s.unfit != nil:
+			return c.reject(name, s.unfit)
 		case s.sending && (s.Peer == mail.AnyRank || s.Tag == mail.AnyTag):
 			return c.reject(name, errors.New("AnyRank and AnyTag are for receives: a send names its peer and its tag"))
 		case s.Peer == mail.AnyTag || s.Tag == mail.AnyRank:
@@ -55,82 +62,90 @@ func (c *Comm) vet(name string, send, receive *Side) error {
 	return nil
 }
 
-// reject is blame for bad arguments, of which a check must hear even if the caller drops the error.
+// reject is [Comm.Blame] for bad arguments, of which the owner of a stand-in hears even if the caller drops the error.
 func (c *Comm) reject(name string, err error) error {
-	c.box.Refuse(name, err)
-	return c.blame(name, err)
+	if c.refused != nil {
+		c.refused(name, err)
+	}
+	return c.Blame(name, err)
 }
 
-func (s *Side) message() *mail.Message {
+func (s *Side) message() mail.Message {
 	if s == nil {
-		return nil
+		return mail.Message{Peer: mail.Absent}
 	}
-	return &s.Message
+	return s.Message
 }
 
 // Exchange sends and receives, and returns when both are done. Either side, and ctx, may be nil.
-func (c *Comm) Exchange(ctx context.Context, name string, send, receive *Side) error {
-	if err := c.vet(name, send, receive); err != nil {
+func (c *Comm) Exchange(ctx context.Context, send, receive *Side) error {
+	if err := c.vet(send, receive); err != nil {
 		return err
 	}
 	if ctx != nil && ctx.Err() != nil {
-		return c.blame(name, context.Cause(ctx))
+		return c.Blame(cmp.Or(send, receive).Op, context.Cause(ctx))
 	}
-	if c.log.On() {
-		return c.traceMessages(name, send, receive, trace.Receive, func() error { return c.box.Exchange(ctx, send.message(), receive.message()) })
+	if c.Trace().On() {
+		return c.traceMessages(send, receive, trace.Receive, func() error { return c.mailbox.Exchange(ctx, send.message(), receive.message()) })
 	}
-	return c.box.Exchange(ctx, send.message(), receive.message())
+	return c.mailbox.Exchange(ctx, send.message(), receive.message())
 }
 
-// Post is [Comm.Exchange] without the waiting. It returns a request for each side that is not nil.
-func (c *Comm) Post(name string, send, receive *Side) (requests [2]*mail.Request, err error) {
-	if err = c.vet(name, send, receive); err != nil {
-		return requests, err
+// Post is [Comm.Exchange] without the waiting. It returns a transfer for each side that is not nil.
+func (c *Comm) Post(send, receive *Side) (transfers [2]mail.Transfer, err error) {
+	if err = c.vet(send, receive); err != nil {
+		return transfers, err
 	}
-	if !c.log.On() {
+	if !c.Trace().On() {
 		return c.post(send, receive)
 	}
-	err = c.traceMessages(name, send, receive, trace.Posted, func() (err error) {
-		requests, err = c.post(send, receive)
+	err = c.traceMessages(send, receive, trace.Posted, func() (err error) {
+		transfers, err = c.post(send, receive)
 		return err
 	})
-	return requests, err
+	return transfers, err
 }
 
-func (c *Comm) post(send, receive *Side) (requests [2]*mail.Request, err error) {
-	if send != nil {
-		requests[0], err = c.box.StartSend(&send.Message)
-	}
-	if err == nil && receive != nil {
-		requests[1], err = c.box.StartReceive(&receive.Message)
+func (c *Comm) post(send, receive *Side) (transfers [2]mail.Transfer, err error) {
+	for i, s := range [...]*Side{send, receive} {
+		if s != nil && err == nil {
+			transfers[i], err = c.mailbox.Start(s.sending, s.Message)
+		}
 	}
 	c.proc.escort()
-	return requests, err
+	return transfers, err
 }
 
 // Probe describes a message that receive would match. If wait is false and there is none, found is false.
 func (c *Comm) Probe(ctx context.Context, receive *Side, wait bool) (m mail.Message, found bool, err error) {
-	if err := c.vet("probe", nil, receive); err != nil {
+	if err := c.vet(nil, receive); err != nil {
 		return m, false, err
 	}
-	return c.box.Probe(ctx, receive.Message, wait)
+	return c.mailbox.Probe(ctx, receive.Message, wait)
 }
 
 // ReceiveAny receives a message of any length into a new slice.
 func ReceiveAny[T any](ctx context.Context, c *Comm, from, tag int) (data []T, m mail.Message, err error) {
-	receive := NewSide[T](false, nil, from, tag)
-	if err := c.vet("recv", nil, &receive); err != nil {
+	receive := NewSide[T]("recv", false, nil, from, tag)
+	if err := c.vet(nil, &receive); err != nil {
 		return nil, m, err
 	}
-	take := func() (err error) {
-		receive.Message, err = c.box.ReceiveAny(ctx, receive.Message, func(n int) unsafe.Pointer {
-			data = make([]T, n)
-			return unsafe.Pointer(unsafe.SliceData(data))
-		})
+	receive.Allocate = func(n int) unsafe.Pointer {
+		data = make([]T, n)
+		return unsafe.Pointer(unsafe.SliceData(data))
+	}
+	take := func() error {
+		t, err := c.mailbox.Start(false, receive.Message)
+		if err == nil {
+			err = t.Wait(ctx)
+		}
+		if err == nil {
+			receive.Message, _ = t.Received()
+		}
 		return err
 	}
-	if c.log.On() {
-		err = c.traceMessages("recv", nil, &receive, trace.Receive, take)
+	if c.Trace().On() {
+		err = c.traceMessages(nil, &receive, trace.Receive, take)
 	} else {
 		err = take()
 	}

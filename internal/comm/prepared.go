@@ -4,61 +4,63 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+
+	"github.com/tutti-hpc/tutti/internal/call"
+	"github.com/tutti-hpc/tutti/internal/call/onhost"
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // Prepared is a sequence of collectives that have been checked and compiled, with their buffers and counts.
 type Prepared struct {
-	comm   *Comm
-	calls  []Call
-	held   []*entry // safe from the cache's evictions
-	claims []claim  // under TUTTI_CHECK
-	sealed bool
+	comm    *Comm
+	calls   []call.Call
+	planned []onhost.Planned
+	sealed  bool
 }
 
 // Prepare hands f a stand-in for c, on which collectives are noted and not run.
 func (c *Comm) Prepare(f func(*Comm) error) (*Prepared, error) {
 	const name = "prepare"
-	if err := c.enter(name); err != nil {
+	if err := c.Enter(name); err != nil {
 		return nil, err
 	}
-	defer c.exit()
+	defer c.Exit()
 	atomic.StoreUint64(&c.state, preparing)
 	p := &Prepared{comm: c}
-	err := f(&Comm{state: standIn, mesh: c.mesh, proc: c.proc, layout: c.layout, box: c.box, recording: p})
+	recorder := StandIn(c.mesh, c.Layout(), nil, nil)
+	recorder.recording = p
+	err := f(recorder)
 	if p.sealed = true; err != nil {
 		return nil, err
 	}
 	for i := range p.calls {
-		if call := &p.calls[i]; !p.held[i].fits(call) {
-			return nil, c.blame(call.kind.String(), errCountsReused)
+		if args := &p.calls[i]; !p.planned[i].Fits(args) {
+			return nil, c.Blame(args.Kind.String(), errCountsReused)
 		}
 	}
-	for i, cl := range p.claims {
-		p.calls[i].ticket = c.cache.issueTicket(cl)
+	if c.proc.Check {
+		for i := range p.calls {
+			c.tickets.Issue(&p.calls[i])
+		}
 	}
 	return p, nil
 }
 
 var errCountsReused = errors.New("its counts have changed inside Prepare, and a handle runs on what they hold later: give each call a slice of its own")
 
-func (p *Prepared) add(call *Call) error {
+func (p *Prepared) add(args *call.Call) error {
 	if p.sealed {
-		return p.comm.blame(call.kind.String(), errors.New("the communicator that Prepare hands out is of use only inside its function"))
+		return p.comm.Blame(args.Kind.String(), errors.New("the communicator that Prepare hands out is of use only inside its function"))
 	}
-	kept := *call
-	p.comm.locate(&kept)
-	e, err := p.comm.lookup(&kept)
-	if err != nil {
+	kept, planned := *args, onhost.Planned{}
+	if err := p.comm.runner.Plan(&kept, &planned); err != nil {
 		return err
 	}
-	p.calls, p.held = append(p.calls, kept), append(p.held, e)
-	if p.comm.proc.check {
-		p.claims = append(p.claims, claimOf(call))
-	}
+	p.calls, p.planned = append(p.calls, kept), append(p.planned, planned)
 	return nil
 }
 
-var errNilHandle = errors.New("the prepared handle is nil")
+var errNilHandle = fault.Nowhere("a prepared call", errors.New("the prepared handle is nil"))
 
 // Run makes the calls. ctx may be nil.
 func (p *Prepared) Run(ctx context.Context) error {
@@ -66,14 +68,14 @@ func (p *Prepared) Run(ctx context.Context) error {
 		return errNilHandle
 	}
 	for i := range p.calls {
-		call := p.calls[i]
+		args := p.calls[i]
 		if ctx != nil {
-			call.ctx = ctx
+			args.Context = ctx
 		}
-		if err := p.comm.enter(call.kind.String()); err != nil {
+		if err := p.comm.Enter(args.Kind.String()); err != nil {
 			return err
 		}
-		if err := p.comm.doCarefully(&call, &p.held[i]); err != nil {
+		if err := p.comm.doCarefully(&args, &p.planned[i]); err != nil {
 			return err
 		}
 	}
@@ -86,9 +88,9 @@ func (p *Prepared) Start() (*Task, error) {
 		return nil, errNilHandle
 	}
 	return p.comm.Start(func(shadow *Comm) error {
-		for _, call := range p.calls {
-			call.memory = 0
-			if err := shadow.Do(&call); err != nil {
+		for _, args := range p.calls {
+			args.Memory = 0
+			if err := shadow.Do(&args); err != nil {
 				return err
 			}
 		}

@@ -1,39 +1,30 @@
 package comm
 
 import (
+	"cmp"
+
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
 
 // Trace returns the rank's log, or nil if the job is not traced.
-func (c *Comm) Trace() *trace.Log { return c.log }
-
-// performTraced is [Comm.perform] with a tape running.
-func (c *Comm) performTraced(e *entry, call *Call) error {
-	c.tape.Begin(c.log, trace.ID{Comm: c.mesh.ID, Serial: c.serial + 1}, c.Size(), int64(max(call.srcLen, call.dstLen))*int64(call.elemBytes))
-	c.exec.Tape = &c.tape
-	defer func() { c.exec.Tape = nil }()
-	err := c.perform(e, call)
-	ran := c.Last()
-	c.tape.End(trace.Label{Collective: *e.name, Algorithm: ran.Algorithm, Transport: ran.Transport.String()}, err)
-	return err
-}
+func (c *Comm) Trace() *trace.Log { return c.runner.Log }
 
 // Opaque gives a slice in the trace to a collective that call carries out by other means, such as the vendor's library.
 // All ranks number such calls alike, from 1.
 func (c *Comm) Opaque(label trace.Label, number uint64, bytes int64, call func() error) error {
-	if !c.log.On() {
+	if !c.runner.Log.On() {
 		return call()
 	}
 	var tape trace.Tape
-	tape.Begin(c.log, trace.ID{Comm: ^c.mesh.ID, Serial: number}, c.Size(), bytes)
+	tape.Begin(c.runner.Log, trace.ID{Comm: ^c.mesh.ID, Serial: number}, c.Size(), bytes)
 	err := call()
 	tape.EndOpaque(label, err)
 	return err
 }
 
 // traceMessages follows a call for the user's own messages. The receive has ended after it, if its kind is [trace.Receive].
-func (c *Comm) traceMessages(name string, send, receive *Side, kind trace.Kind, call func() error) error {
+func (c *Comm) traceMessages(send, receive *Side, kind trace.Kind, call func() error) error {
 	var tape trace.Tape
 	note := func(kind trace.Kind, s *Side) {
 		if s != nil {
@@ -46,7 +37,7 @@ func (c *Comm) traceMessages(name string, send, receive *Side, kind trace.Kind, 
 			peer, bytes = s.Peer, max(bytes, s.Bytes)
 		}
 	}
-	tape.Begin(c.log, trace.ID{Comm: c.mesh.ID}, c.Size(), int64(bytes))
+	tape.Begin(c.runner.Log, trace.ID{Comm: c.mesh.ID}, c.Size(), int64(bytes))
 	note(trace.Send, send)
 	if kind == trace.Receive {
 		tape.Blur()
@@ -56,7 +47,7 @@ func (c *Comm) traceMessages(name string, send, receive *Side, kind trace.Kind, 
 	if tape.Switch(trace.Copying); err == nil {
 		note(kind, receive)
 	}
-	tape.End(trace.Label{Collective: name}, err)
+	tape.End(trace.Label{Collective: cmp.Or(send, receive).Op}, err)
 	return err
 }
 

@@ -13,14 +13,12 @@ import (
 type Target struct {
 	ElemBytes int
 	Reduce    kernel.Func
-	P2P       bool // use MPI even where there is a ring
+	P2P       bool // use the network even where there is a ring
 	// Direct is the bytes from which a message moves in one copy, and Mapped the
 	// same for a message that the peer can address.
 	Direct, Mapped int
 	// Hinted, unless it is 0, is the bytes from which [Call.Lend] decides.
 	Hinted int
-	// Eager is the most bytes that MPI sends within a node without a handshake, or 0 if unknown.
-	Eager int
 	// Foreign says, for the input and the output, that the buffer is not in
 	// Go's heap, and Shared that the node's other ranks map it.
 	Foreign, Shared [2]bool
@@ -71,21 +69,21 @@ func roundUp(bytes int) int { return (bytes + 63) &^ 63 }
 
 func (c *compiler) operand(r form.Ref) operand {
 	if r.Len == 0 {
-		return operand{buffer: uint8(form.Tmp)}
+		return operand{Buffer: uint8(form.Tmp)}
 	}
-	return operand{offset: r.Off * c.ElemBytes, buffer: uint8(r.Place)}
+	return operand{Offset: r.Off * c.ElemBytes, Buffer: uint8(r.Place)}
 }
 
 func (c *compiler) stage(bytes int) operand {
 	at := c.staged
 	c.staged += roundUp(bytes)
 	c.mostStaged = max(c.mostStaged, c.staged)
-	return operand{offset: at, buffer: stageBuffer}
+	return operand{Offset: at, Buffer: stageBuffer}
 }
 
 func (c *compiler) emit(in instruction) {
 	in.step = c.step
-	in.stream = c.Stream && !in.reduces && in.dst.buffer == uint8(form.Out)
+	in.stream = c.Stream && !in.reduces && in.dst.Buffer == uint8(form.Out)
 	if c.x.desk != nil {
 		c.program.packed = in.pack(c.program.packed, &c.packed)
 	} else {
@@ -97,7 +95,7 @@ func (c *compiler) byRing(op form.Op) bool {
 	return (op.Kind == form.Send || op.Receives()) && !c.P2P && c.x.mesh.Seated(op.Peer)
 }
 
-func (c *compiler) byMPI(op form.Op) bool {
+func (c *compiler) byNetwork(op form.Op) bool {
 	return (op.Kind == form.Send || op.Receives()) && !c.byRing(op)
 }
 
@@ -139,9 +137,9 @@ func (c *compiler) compileStep(ops []form.Op) {
 		switch {
 		case c.byRing(op):
 			c.compilePull(in, op.Peer)
-		case c.byMPI(op):
+		case c.byNetwork(op):
 			net.await(c, i)
-			c.finishReceive(in, net.arrivals[i].at)
+			c.finishReceive(in, net.place(i))
 		default:
 			c.emit(in)
 		}
@@ -164,7 +162,7 @@ func (c *compiler) newLocal(op form.Op) instruction {
 func (c *compiler) setAside(bytes int) operand {
 	at := c.lasting
 	c.lasting += bytes
-	return operand{offset: at, buffer: uint8(form.Tmp)}
+	return operand{Offset: at, Buffer: uint8(form.Tmp)}
 }
 
 // compileAtDesk is the rest of a step for a rank that has a desk.

@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
@@ -22,7 +22,7 @@ type Executor struct {
 	Tape *trace.Tape
 
 	mesh      *mesh.Mesh
-	buffers   network.Buffers
+	buffers   transport.Buffers
 	program   *Program
 	pushes    []*push      // unfinished, oldest first
 	posted    *instruction // that started the batch which is under way
@@ -74,17 +74,14 @@ func (x *Executor) Init(m *mesh.Mesh) {
 	}
 }
 
-// SetPolicy replaces the mesh's way of waiting.
-func (x *Executor) SetPolicy(p *stall.Policy) { x.waiter.Policy = p }
-
 // SetContext sets the context that ends the waits of the next runs.
 func (x *Executor) SetContext(ctx context.Context) { x.waiter.Context = ctx }
 
-// Close releases the executor's memory.
+// Close releases the executor's memory. Its programs must not run again, but new ones may.
 func (x *Executor) Close() {
 	x.mesh.Drop(&x.scratch)
 	x.mesh.Drop(&x.fetched)
-	x.links = nil
+	x.links, x.program = map[int]*link{}, nil
 }
 
 func (x *Executor) link(peer int) *link {
@@ -124,7 +121,7 @@ func (x *Executor) flow(from, to int) {
 	}
 }
 
-func (x *Executor) at(o operand) unsafe.Pointer { return unsafe.Add(x.buffers[o.buffer&3], o.offset) }
+func (x *Executor) at(o operand) unsafe.Pointer { return o.In(&x.buffers) }
 
 // Run carries out a program. An error kills the communicator.
 func (x *Executor) Run(p *Program, out, in unsafe.Pointer) (err error) {

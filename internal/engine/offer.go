@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/trace"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
@@ -158,7 +159,7 @@ func (x *Executor) take(in *instruction) error {
 	if send.unpack(from.Program, at, nil); send.n != in.n || from.Signature() != x.Call.Signature {
 		return mismatch(in.n, send.n)
 	}
-	src := unsafe.Add(from.Buffers[send.a.buffer], send.a.offset)
+	src := unsafe.Add(from.Buffers[send.a.Buffer], send.a.Offset)
 	for done := 0; done < in.n; {
 		n := min(x.program.stride, in.n-done)
 		if err := x.deliver(in, done, unsafe.Add(src, done), n); err != nil {
@@ -198,7 +199,7 @@ func (x *Executor) checkDesk(at position) error {
 	case at.sending && untaken && left:
 		return fmt.Errorf("%w; %w", Untaken(m.Name(m.Rank), m.Name(at.peer)), mesh.ErrLeft)
 	case !at.sending && !arrived && passed:
-		return fmt.Errorf("%w: that rank has finished the call without sending this message (%s)", ErrMismatch, checkAdvice)
+		return fmt.Errorf("%w: that rank has finished the call without sending this message (%s)", fault.ErrMismatch, checkAdvice)
 	}
 	return nil
 }

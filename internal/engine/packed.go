@@ -34,7 +34,7 @@ func (in *instruction) pack(code []byte, before *numbers) []byte {
 	if in.op == opOffer {
 		before = new(numbers)
 	}
-	own := numbers{int(in.step), in.n, int(in.peer), in.dst.word(), in.a.word(), in.b.word()}
+	own := numbers{int(in.step), in.n, int(in.peer), wordOf(in.dst), wordOf(in.a), wordOf(in.b)}
 	for i, used := range in.uses() {
 		if used {
 			code, before[i] = binary.AppendVarint(code, int64(own[i]-before[i])), own[i]
@@ -65,6 +65,6 @@ func (in *instruction) unpack(code []byte, at int, before *numbers) int {
 	return at
 }
 
-func (o operand) word() int { return o.offset<<2 | int(o.buffer) }
+func wordOf(o operand) int { return o.Offset<<2 | int(o.Buffer) }
 
-func operandOf(word int) operand { return operand{offset: word >> 2, buffer: uint8(word & 3)} }
+func operandOf(word int) operand { return operand{Offset: word >> 2, Buffer: uint8(word & 3)} }

@@ -6,13 +6,13 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
 // Program is a compiled plan. It belongs to the executor that compiled it.
 type Program struct {
-	Traffic Traffic
+	Traffic transport.Traffic
 	code    []instruction
 	packed  []byte // in place of code, where ranks have desks
 	scratch int    // bytes
@@ -25,20 +25,6 @@ type Program struct {
 // Bytes returns the memory that the instructions take.
 func (p *Program) Bytes() int { return len(p.code)*int(unsafe.Sizeof(instruction{})) + len(p.packed) }
 
-// Traffic counts what a rank sends and receives.
-type Traffic struct {
-	MessagesSent, MessagesReceived int64
-	BytesSent, BytesReceived       int64
-}
-
-// Add adds n times u to t.
-func (t *Traffic) Add(u Traffic, n int64) {
-	t.MessagesSent += n * u.MessagesSent
-	t.MessagesReceived += n * u.MessagesReceived
-	t.BytesSent += n * u.BytesSent
-	t.BytesReceived += n * u.BytesReceived
-}
-
 type opcode uint8
 
 const (
@@ -47,18 +33,15 @@ const (
 	opPull                   // receive dst from a ring, combined with a if it reduces
 	opLocal                  // dst = a, or a ∘ b if it reduces
 	opDrain                  // wait until every push has finished
-	opPost                   // start a batch of MPI messages
+	opPost                   // start a batch of messages through the network
 	opAwait                  // wait for part of the batch
-	opExchange               // post and await in one call into C
+	opExchange               // post and await in one call
 	opOffer                  // let a peer take a from this rank's desk
 	opTake                   // as opPull, from a peer's desk
 )
 
 // An operand is an offset in bytes into one of a call's buffers.
-type operand struct {
-	offset int
-	buffer uint8
-}
+type operand = transport.Place
 
 // How a push may skip the ring.
 type lending uint8
@@ -78,7 +61,7 @@ type instruction struct {
 	pinned    bool // the message may be on the bulletin
 	lend      lending
 	step      int32
-	message   int32 // of the batch that it waits for, or [network.All]
+	message   int32 // of the batch that it waits for, or [transport.All]
 	peer      int32 // of an offer or a take
 	n         int   // bytes
 	dst, a, b operand
@@ -86,7 +69,7 @@ type instruction struct {
 	// guards are the pushes of the same step that read what this instruction writes.
 	guards []*push
 	push   *push
-	batch  *network.Batch
+	batch  *batch
 }
 
 // A push is the state of a send that could not finish at once.

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
 
@@ -143,27 +143,24 @@ func (x *Executor) fetch(in *instruction, offset, n int) error {
 	return x.deliver(in, offset, dst, n)
 }
 
-// ErrMismatch is the cause when a message shows that the ranks are not making the same call.
-var ErrMismatch = errors.New("the ranks disagree")
-
 const checkAdvice = "TUTTI_CHECK=1 compares their arguments"
 
 // mismatch is the error of a message that has the wrong head. peer, its length there, is negative if it is not known.
 func mismatch(own, peer int) error {
 	switch {
 	case peer < 0:
-		return fmt.Errorf("%w: its message has another length than the %d bytes expected, or belongs to another call (%s)", ErrMismatch, own, checkAdvice)
+		return fmt.Errorf("%w: its message has another length than the %d bytes expected, or belongs to another call (%s)", fault.ErrMismatch, own, checkAdvice)
 	case peer != own:
-		return fmt.Errorf("%w: its message has a length of %d bytes, not %d (%s)", ErrMismatch, peer, own, checkAdvice)
+		return fmt.Errorf("%w: its message has a length of %d bytes, not %d (%s)", fault.ErrMismatch, peer, own, checkAdvice)
 	}
 	return errOtherCall
 }
 
 var errOtherCall = fmt.Errorf("%w: its message belongs to a call with another collective, count, type, operator, root or algorithm (%s)",
-	ErrMismatch, checkAdvice)
+	fault.ErrMismatch, checkAdvice)
 
 // Untaken returns the error of a message that lay waiting when its communicator ended.
 func Untaken(from, to string) error {
 	return fmt.Errorf("%w: in some collective %s sent a message that %s never took, so they had different roots or counts, or made different calls (%s)",
-		ErrMismatch, from, to, checkAdvice)
+		fault.ErrMismatch, from, to, checkAdvice)
 }

@@ -18,7 +18,7 @@ func (x *Executor) begin(in *instruction) {
 	case in.lend == lendAddress, in.lend == lendIfHinted && x.Call.Lend:
 		p.Lend(shm.Loan{Offset: uintptr(src)})
 	case in.lend == lendRegion:
-		p.Lend(x.Call.Regions[in.a.buffer].Loan(src))
+		p.Lend(x.Call.Regions[in.a.Buffer].Loan(src))
 	}
 	p.turn = p.link.issued
 	p.link.issued++

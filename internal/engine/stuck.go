@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
@@ -15,7 +16,7 @@ type position struct {
 	peer    int
 	step    int32
 	sending bool
-	// awaiting, in a wait for MPI, stands for the rest, which takes some work to find out.
+	// awaiting, in a wait for the network, stands for the rest, which takes some work to find out.
 	awaiting *instruction
 }
 
@@ -26,7 +27,7 @@ func (x *Executor) idle() error {
 		return nil
 	}
 	if x.posted != nil {
-		if _, moved, err := x.poll(network.All, 1); moved || err != nil {
+		if _, moved, err := x.poll(transport.All, 1); moved || err != nil {
 			x.waiter.Reset()
 			return err
 		}
@@ -58,8 +59,8 @@ func (x *Executor) Check(waited time.Duration) error {
 			return err
 		}
 	}
-	if !x.mesh.InProcess && x.contradicted(at) { // among goroutines the watch has more to say
-		return fmt.Errorf("%w: a rank is stuck in a call with another collective, count, type, operator, root or algorithm (%s)", ErrMismatch, checkAdvice)
+	if x.mesh.Net != nil && x.contradicted(at) { // among goroutines the watch has more to say
+		return fmt.Errorf("%w: a rank is stuck in a call with another collective, count, type, operator, root or algorithm (%s)", fault.ErrMismatch, checkAdvice)
 	}
 	return x.vigil.Check(x.mesh, at.peer, at.awaiting != nil, waited)
 }
@@ -72,38 +73,24 @@ func (x *Executor) contradicted(at position) bool {
 		m.Board.Stuck(m.Seat(m.Rank)).Store(x.Call.Signature)
 	}
 	if at.awaiting != nil {
-		m.Reach(at.peer).Declare(x.Call.Signature)
+		m.Net.Declare(at.peer, x.Call.Signature)
 	} else if x.Call.contradicts(m.Board.Stuck(m.Seat(at.peer)).Load()) {
 		return true
 	}
-	return m.Line.Declared(x.Call.contradicts)
+	return m.Net.Declared(x.Call.contradicts)
 }
 
 // Describe implements [stall.Subject].
-func (x *Executor) Describe() stall.Wait {
-	m, at := x.mesh, x.where()
-	return stall.Wait{
-		Rank: int(m.Peers[m.Rank].World), Circle: m.ID, Size: len(m.Peers),
-		Text: fmt.Sprintf("%s waits to %s in %s, step %d of %d",
-			m.Name(m.Rank), x.transferText(at, "send", "receive"), *x.Call.Name, at.step+1, x.program.steps),
-	}
-}
+func (x *Executor) Describe() stall.Wait { return x.mesh.Waiting(*x.Call.Name, "", x.progress()) }
 
-func (x *Executor) transferText(at position, send, receive string) string {
-	if at.sending {
-		return send + " to " + x.mesh.Name(at.peer)
-	}
-	return receive + " from " + x.mesh.Name(at.peer)
-}
-
-func (x *Executor) blame(err error) error {
-	return fmt.Errorf("%s on %s: %w", *x.Call.Name, x.mesh.Name(x.mesh.Rank), err)
-}
-
-func (x *Executor) fail(err error) error {
+func (x *Executor) progress() mesh.Position {
 	at := x.where()
-	return x.Abandon(x.blame(fmt.Errorf("step %d of %d, %s: %w", at.step+1, x.program.steps, x.transferText(at, "sending", "receiving"), err)))
+	return mesh.Position{Step: int(at.step) + 1, Steps: x.program.steps, Peer: at.peer, Sending: at.sending}
 }
+
+func (x *Executor) blame(err error) error { return x.mesh.Blame(*x.Call.Name, err) }
+
+func (x *Executor) fail(err error) error { return x.Abandon(x.blame(x.mesh.At(x.progress(), err))) }
 
 // Abandon kills the communicator in the middle of a run, and returns err once the call's buffers are the caller's again.
 func (x *Executor) Abandon(err error) error {

@@ -4,8 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/trace"
+	"github.com/tutti-hpc/tutti/internal/transport"
 )
 
 // runTraced carries out a program with the clock read all along.
@@ -54,14 +54,14 @@ func (x *Executor) traceInstruction(in *instruction) (err error) {
 
 func (x *Executor) traceTransfer(in *instruction) error {
 	note := func(kind trace.Kind, lo, hi int) {
-		for message := lo; message < hi; message++ {
-			if peer, bytes, send := in.batch.Transfer(message); send == (kind == trace.Send) {
-				x.noteMessage(kind, peer, bytes)
+		for _, m := range in.batch.messages[lo:hi] {
+			if m.Send == (kind == trace.Send) {
+				x.noteMessage(kind, m.Peer, m.Bytes)
 			}
 		}
 	}
 	if in.op != opAwait {
-		note(trace.Send, 0, in.batch.Len())
+		note(trace.Send, 0, len(in.batch.messages))
 	}
 	if in.op == opPost {
 		return x.transfer(in)
@@ -73,8 +73,8 @@ func (x *Executor) traceTransfer(in *instruction) error {
 	}
 	x.Tape.Switch(trace.Copying)
 	if in.op == opExchange {
-		note(trace.Receive, 0, in.batch.Len())
-	} else if in.message != network.All {
+		note(trace.Receive, 0, len(in.batch.messages))
+	} else if in.message != transport.All {
 		note(trace.Receive, int(in.message), int(in.message)+1)
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 )
 
-// transfer starts MPI messages, waits for them, or both.
+// transfer starts messages through the network, waits for them, or both.
 func (x *Executor) transfer(in *instruction) (err error) {
 	// Go's monitor takes the processor from a goroutine that it finds in C after a long
 	// run, and then wakes every few microseconds, on this rank's core. A yield starts a new run.
@@ -27,9 +27,8 @@ func (x *Executor) transfer(in *instruction) (err error) {
 	if !done && err == nil {
 		err = x.awaitBatch(in)
 	}
-	if err == nil && in.message == network.All {
+	if err == nil && in.message == transport.All {
 		x.posted = nil
-		x.mesh.Line.Exit()
 	}
 	return err
 }
@@ -43,13 +42,9 @@ func (x *Executor) polls() int {
 }
 
 func (x *Executor) post(in *instruction, polls int) (done bool, err error) {
-	if err := x.mesh.Line.Enter(); err != nil {
-		x.blameMessage(in, 0)
-		return false, cmp.Or(x.mesh.Dead(), err)
-	}
 	x.posted = in
 	if done, err = in.batch.Start(x.Call.Signature, &x.buffers, polls); err != nil {
-		return false, x.batchError(err)
+		return false, cmp.Or(x.mesh.Dead(), x.batchError(err))
 	}
 	return done, nil
 }
@@ -87,16 +82,17 @@ func (x *Executor) poll(message, polls int) (done, moved bool, err error) {
 }
 
 func (x *Executor) batchError(err error) error {
-	x.blameMessage(x.posted, x.posted.batch.Culprit())
-	if d, ok := errors.AsType[network.Disagreement](err); ok {
+	x.stuck = x.posted.position(x.posted.batch.Stuck())
+	if d, ok := errors.AsType[transport.Disagreement](err); ok {
 		return mismatch(d.Own, d.Peer)
 	}
 	return err
 }
 
-func (x *Executor) blameMessage(in *instruction, message int) {
-	peer, _, sending := in.batch.Transfer(message)
-	x.stuck = position{step: in.step, peer: peer, sending: sending}
+// position returns that of a message of the instruction's batch.
+func (in *instruction) position(message int) position {
+	m := &in.batch.messages[message]
+	return position{step: in.step, peer: m.Peer, sending: m.Send}
 }
 
 // where returns the transfer that the run is waiting for, or has failed in.
@@ -106,9 +102,10 @@ func (x *Executor) where() position {
 		return x.stuck
 	}
 	message := int(in.message)
-	if message == network.All {
-		message = in.batch.Awaited()
+	if message == transport.All {
+		message = in.batch.Stuck()
 	}
-	peer, _, sending := in.batch.Transfer(message)
-	return position{step: in.step, peer: peer, sending: sending, awaiting: in}
+	at := in.position(message)
+	at.awaiting = in
+	return at
 }

@@ -7,21 +7,13 @@ package mail
 
 import (
 	"fmt"
-	"math"
 	"sync"
 	"time"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
-)
-
-// The wildcards lie where no arithmetic on ranks or tags leads, and differ so that one cannot stand for the other.
-const (
-	AnyRank = math.MinInt32 + 1<<20
-	AnyTag  = math.MinInt32 + 1<<21
 )
 
 // Box holds the messages of one rank of one communicator. It is safe for concurrent use.
@@ -29,14 +21,13 @@ type Box struct {
 	mesh   *mesh.Mesh
 	direct int // the bytes from which a message is lent
 
-	flowed  func() time.Time // lastFlow, bound once
-	referee Referee          // nil but in a check
+	flowed func() time.Time // lastFlow, bound once
 
 	mu       sync.Mutex
 	lanes    []*lane
 	byPeer   map[int]*lane
 	callers  shm.Callers
-	net      bool   // some peer is reached through MPI
+	net      bool   // some peer is reached through the network
 	posted   index  // receives and probes that no message has matched
 	postings uint64 // how many there have been
 	wildcard int    // how many of them take any sender
@@ -46,42 +37,24 @@ type Box struct {
 	open     queue // the user's unfinished requests
 	opened   int   // how many they are
 	spare    []*Request
-	traffic  engine.Traffic
+	traffic  transport.Traffic
 	closed   bool
 }
 
 // A lane is the traffic with one peer. Its messages are numbered from 1, in each direction.
 type lane struct {
-	peer    int
-	wire    wire
-	byMPI   bool
-	outbox  queue // sends that are not all written
-	written queue // those that are, but may not end yet
-	sent    uint64
+	peer      int
+	wire      transport.Wire
+	byNetwork bool
+	outbox    queue // sends that are not all written
+	written   queue // those that are, but may not end yet
+	sent      uint64
 
 	arriving *Request // takes the message that is coming in
 	accepted uint64
 	allowed  uint64 // of the peer's sends, how many may end
 	wanted   int    // how many posted requests name this peer
 	urgent   int    // how many goroutines wait for one of those, so that nothing in front of it may stay on the wire
-}
-
-// A wire moves messages to and from one peer. No method waits, but for revoke.
-type wire interface {
-	// push goes on sending r, until it is written.
-	push(r *Request) (moved, written bool, err error)
-	// press tells the peer that more messages wait behind the one of that number.
-	press(number uint64) error
-	// released returns how many of the written messages may end.
-	released() uint64
-	// peek returns the envelope of the next message, which has that number, if it has arrived.
-	peek(number uint64) (envelope, bool)
-	// pull goes on receiving that message, into r, until it is done.
-	pull(r *Request) (moved, done bool, err error)
-	// hold limits what the peer's released returns.
-	hold(allowed uint64) error
-	// revoke takes back, after a failure, what it has lent to a peer on the board.
-	revoke()
 }
 
 type envelope struct {
@@ -91,10 +64,14 @@ type envelope struct {
 	alone bool // its sender waits for it to be taken, and has nothing behind it
 }
 
-func (e envelope) label() uint64 { return uint64(e.kind)<<32 | uint64(e.tag) }
+// next returns the envelope of the lane's next message, if that has arrived.
+func (l *lane) next() (envelope, bool) {
+	m, alone, found := l.wire.Peek(l.accepted + 1)
+	return envelope{bytes: m.Bytes, tag: int32(m.Label), kind: Kind(m.Label >> 32), alone: alone}, found
+}
 
-func labelled(label uint64, bytes int, alone bool) envelope {
-	return envelope{bytes: bytes, tag: int32(label), kind: Kind(label >> 32), alone: alone}
+func (r *Request) mail() transport.Mail {
+	return transport.Mail{Data: r.Data, Bytes: r.Bytes, Label: uint64(r.Kind)<<32 | uint64(r.Tag)}
 }
 
 // NewBox returns the box of a mesh.
@@ -110,12 +87,7 @@ func NewBox(m *mesh.Mesh, direct int) *Box {
 func (b *Box) lane(peer int) *lane {
 	l := b.byPeer[peer]
 	if l == nil {
-		l = &lane{peer: peer, byMPI: !b.mesh.Seated(peer), allowed: network.Unheld}
-		if l.byMPI {
-			l.wire = netWire{b.mesh, b.mesh.Reach(peer)}
-		} else {
-			l.wire = newRingWire(b.mesh, peer, b.direct)
-		}
+		l = &lane{peer: peer, byNetwork: !b.mesh.Seated(peer), wire: b.mesh.Wire(peer, b.direct), allowed: transport.Unheld}
 		b.byPeer[peer], b.lanes = l, append(b.lanes, l)
 	}
 	return l
@@ -127,16 +99,16 @@ type effort uint8
 const (
 	// asked moves what the user has asked for.
 	asked effort = iota
-	// idle also takes in messages that nobody has asked for, whose senders may be what is being waited for. Its caller has polled the hub.
+	// idle also takes in messages that nobody has asked for, whose senders may be what is being waited for. Its caller has polled the network.
 	idle
-	// ringsOnly is asked, for a goroutine that must stay out of MPI.
+	// ringsOnly is asked, for a goroutine that must stay out of the network.
 	ringsOnly
 )
 
-// UsesMPI reports whether some peer is reached through MPI.
-func (b *Box) UsesMPI() bool { return b.net }
+// UsesNetwork reports whether some peer is reached through the network.
+func (b *Box) UsesNetwork() bool { return b.net }
 
-// Serve advances all transfers on behalf of a wait that has grown long, and reports whether any moved. The caller polls the hub.
+// Serve advances all transfers on behalf of a wait that has grown long, and reports whether any moved. The caller polls the network.
 func (b *Box) Serve() bool {
 	if !b.mu.TryLock() {
 		return false
@@ -156,13 +128,13 @@ func (b *Box) Pulse(flowed time.Time) {
 }
 
 // Escort advances the user's requests while the user may be elsewhere, and reports whether any moved, and whether any is unfinished.
-func (b *Box) Escort(mayUseMPI bool) (moved, open bool) {
+func (b *Box) Escort(mayUseNetwork bool) (moved, open bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
 	case b.opened == 0 || b.closed || b.mesh.Failed():
 		return false, false
-	case mayUseMPI:
+	case mayUseNetwork:
 		return b.advance(asked), true
 	}
 	return b.advance(ringsOnly), true
@@ -175,7 +147,7 @@ func (b *Box) advance(e effort) (moved bool) {
 	}
 	var err error
 	if b.net && e == asked {
-		err = b.mesh.Line.Hub().Poll()
+		err = b.mesh.Net.Poll()
 	}
 	if e == idle || b.wildcard > 0 {
 		b.discover()
@@ -183,7 +155,7 @@ func (b *Box) advance(e effort) (moved bool) {
 	for i := 0; i < len(b.lanes) && err == nil; i++ {
 		var sent, received bool
 		l := b.lanes[i]
-		if l.byMPI && e == ringsOnly {
+		if l.byNetwork && e == ringsOnly {
 			continue
 		}
 		if l.outbox.first != nil || l.written.first != nil {
@@ -210,7 +182,7 @@ func (b *Box) discover() {
 		b.lane(b.mesh.Seating[seat])
 	}
 	if b.net {
-		for _, rank := range b.mesh.Line.Callers() {
+		for _, rank := range b.mesh.Net.Callers() {
 			b.lane(rank)
 		}
 	}
@@ -218,9 +190,9 @@ func (b *Box) discover() {
 
 func (b *Box) send(l *lane) (moved bool, err error) {
 	for r := l.outbox.first; r != nil; r = l.outbox.first {
-		some, written, err := l.wire.push(r)
+		some, written, err := l.wire.Push(r.mail())
 		if !written && err == nil && r != l.outbox.last {
-			err = l.wire.press(r.number)
+			err = l.wire.Press(r.number)
 		}
 		if err != nil {
 			return true, r.blame(err)
@@ -232,7 +204,7 @@ func (b *Box) send(l *lane) (moved bool, err error) {
 		l.written.push(r, inLane)
 	}
 	if l.written.first != nil {
-		for released := l.wire.released(); l.written.first != nil && l.written.first.number <= released; moved = true {
+		for released := l.wire.Released(); l.written.first != nil && l.written.first.number <= released; moved = true {
 			r := l.written.first
 			l.written.remove(r, inLane)
 			b.complete(r)
@@ -246,7 +218,7 @@ func (b *Box) receive(l *lane) (moved bool, err error) {
 	// The bound lets the caller see to other things, however fast the peer writes.
 	for range 256 {
 		if l.arriving == nil {
-			e, ok := l.wire.peek(l.accepted + 1)
+			e, ok := l.next()
 			if !ok {
 				break
 			}
@@ -257,7 +229,7 @@ func (b *Box) receive(l *lane) (moved bool, err error) {
 			moved = true
 		}
 		r := l.arriving
-		some, done, err := l.wire.pull(r)
+		some, done, err := l.wire.Pull(r.mail())
 		if err != nil {
 			return true, r.blame(err)
 		}
@@ -283,9 +255,9 @@ func (b *Box) complete(r *Request) {
 		}
 		return
 	case sending:
-		b.traffic.Add(engine.Traffic{MessagesSent: 1, BytesSent: int64(r.Bytes)}, 1)
+		b.traffic.Add(transport.Traffic{MessagesSent: 1, BytesSent: int64(r.Bytes)}, 1)
 	case receiving:
-		b.traffic.Add(engine.Traffic{MessagesReceived: 1, BytesReceived: int64(r.Bytes)}, 1)
+		b.traffic.Add(transport.Traffic{MessagesReceived: 1, BytesReceived: int64(r.Bytes)}, 1)
 	}
 	b.forget(r)
 }
@@ -301,7 +273,7 @@ func (b *Box) fail(err error) error {
 	if !b.closed {
 		_ = b.mesh.Fail(err)
 		for _, l := range b.lanes {
-			l.wire.revoke()
+			l.wire.Revoke()
 		}
 		b.empty()
 	}
@@ -333,7 +305,7 @@ func (b *Box) Uses(p unsafe.Pointer, n int) bool {
 }
 
 // Traffic counts the finished messages.
-func (b *Box) Traffic() engine.Traffic {
+func (b *Box) Traffic() transport.Traffic {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.traffic

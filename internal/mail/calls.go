@@ -3,34 +3,56 @@ package mail
 import (
 	"context"
 	"time"
-	"unsafe"
 )
 
-// Exchange sends one message and receives another, and returns when both are done. Either may be nil.
-func (b *Box) Exchange(ctx context.Context, send, receive *Message) (err error) {
+// Mailbox takes the point-to-point calls of one rank, once their arguments have been checked. [Box] is the real one.
+type Mailbox interface {
+	// Exchange sends one message and receives another, and returns when both are done. Either may be [Absent].
+	Exchange(ctx context.Context, send, receive Message) error
+	// Start begins to send or to receive a message.
+	Start(send bool, m Message) (Transfer, error)
+	// Probe returns the sender, tag and length of a message that a receive of m would match. If wait is false and there is none, found is false.
+	Probe(ctx context.Context, m Message, wait bool) (_ Message, found bool, _ error)
+}
+
+// Transfer is a send or a receive that has been started.
+type Transfer interface {
+	// Wait returns when the transfer is over.
+	Wait(ctx context.Context) error
+	// Test advances the transfer as far as it goes without waiting, and reports whether it is over.
+	Test() (bool, error)
+	// Received describes the message of a receive that is done.
+	Received() (Message, bool)
+}
+
+// Exchange implements [Mailbox].
+func (b *Box) Exchange(ctx context.Context, send, receive Message) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var requests [2]*Request
-	for i, m := range [...]*Message{sending: send, receiving: receive} {
-		if m != nil {
+	for i, m := range [...]*Message{sending: &send, receiving: &receive} {
+		if m.Peer != Absent {
 			if requests[i], err = b.start(verb(i), m); err != nil {
 				return err
 			}
 		}
 	}
 	for _, r := range requests {
-		if r != nil {
-			if err := r.wait(ctx, &r.waiter); err != nil {
-				return err
-			}
-			b.spare = append(b.spare, r)
+		if r == nil {
+			continue
 		}
+		if err := r.wait(ctx, &r.waiter); err != nil {
+			if in := requests[receiving]; in != nil && in.failure != nil {
+				return in.failure // the send has only suffered from that
+			}
+			return err
+		}
+		b.spare = append(b.spare, r)
 	}
 	return nil
 }
 
-// Probe returns the sender, tag and length of a message that a receive of m would
-// match. If wait is false and there is none, found is false. One of another element type
+// Probe implements [Mailbox]. A message of another element type
 // is found, with no length and with an error that leaves the communicator alive.
 func (b *Box) Probe(ctx context.Context, m Message, wait bool) (_ Message, found bool, _ error) {
 	if !wait {
@@ -57,34 +79,22 @@ func (b *Box) Probe(ctx context.Context, m Message, wait bool) (_ Message, found
 	return r.Message, r.done, nil
 }
 
-// ReceiveAny receives a message of any length into the memory that allocate makes for its elements.
-func (b *Box) ReceiveAny(ctx context.Context, m Message, allocate func(n int) unsafe.Pointer) (Message, error) {
-	m.allocate = allocate
-	r, err := b.StartReceive(&m)
-	if err == nil {
-		err = r.Wait(ctx)
+// Start implements [Mailbox].
+func (b *Box) Start(send bool, m Message) (Transfer, error) {
+	v := receiving
+	if send {
+		v = sending
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r, err := b.start(v, &m)
 	if err != nil {
-		return m, err
+		return nil, err
 	}
-	return r.Message, nil
+	return r, nil
 }
 
-// StartSend begins to send a message.
-func (b *Box) StartSend(m *Message) (*Request, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.start(sending, m)
-}
-
-// StartReceive begins to receive a message.
-func (b *Box) StartReceive(m *Message) (*Request, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.start(receiving, m)
-}
-
-// Wait returns when the transfer is done.
+// Wait implements [Transfer].
 func (r *Request) Wait(ctx context.Context) error {
 	r.box.mu.Lock()
 	defer r.box.mu.Unlock()
@@ -95,7 +105,7 @@ func (r *Request) Wait(ctx context.Context) error {
 	return r.wait(ctx, &w)
 }
 
-// Test advances the transfer as far as it goes without waiting, and reports whether it is over.
+// Test implements [Transfer].
 func (r *Request) Test() (bool, error) {
 	r.box.mesh.Policy.Attend()
 	r.box.mu.Lock()
@@ -103,7 +113,7 @@ func (r *Request) Test() (bool, error) {
 	return r.test()
 }
 
-// Received describes the message of a receive that is done.
+// Received implements [Transfer].
 func (r *Request) Received() (Message, bool) {
 	r.box.mu.Lock()
 	defer r.box.mu.Unlock()
@@ -112,9 +122,6 @@ func (r *Request) Received() (Message, bool) {
 
 func (r *Request) test() (bool, error) {
 	b := r.box
-	if b.referee != nil {
-		return r.done || r.finish(false), nil
-	}
 	if !r.done {
 		b.advance(idle)
 	}
@@ -122,7 +129,7 @@ func (r *Request) test() (bool, error) {
 		return true, nil
 	}
 	if b.mesh.Failed() {
-		return true, b.fail(b.mesh.Cause())
+		return true, r.bereaved()
 	}
 	err := b.mesh.Check()
 	if err == nil && r.verb != probing && r.Peer != AnyRank { // a rank that only tests may yet send to itself

@@ -3,7 +3,7 @@ package mail
 import (
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport"
 )
 
 // maxUnasked bounds the bytes of the messages that a waiting rank takes in although no receive wants them yet.
@@ -11,6 +11,7 @@ import (
 // A receive may have to get past more than that. The box then takes them in, but holds their sender: its
 // further sends do not end until they are received or there is room. So a sender that blocks
 // stops, and one that does not is ahead by no more than its own unfinished requests.
+// A rank that blocks in a receive from that very sender takes in all that comes before its message.
 const maxUnasked = 16 << 20
 
 // accept returns the request that takes a lane's next message, or nil if it is to stay on the wire.
@@ -26,7 +27,7 @@ func (b *Box) accept(l *lane, e envelope) (*Request, error) {
 		if l.wanted+b.wildcard == 0 || e.alone {
 			return nil, nil
 		}
-		if l.allowed == network.Unheld {
+		if l.allowed == transport.Unheld {
 			b.held = append(b.held, l)
 			if err := l.hold(l.accepted); err != nil {
 				return nil, err
@@ -56,7 +57,7 @@ func (b *Box) claim(peer int, e envelope) (r *Request, err error) {
 // keep makes room for a message that no receive wants yet.
 func (b *Box) keep(peer int, e envelope) *Request {
 	r := &Request{box: b, verb: holding, Message: Message{
-		Peer: peer, Tag: int(e.tag), Kind: e.kind, Bytes: e.bytes, Data: unsafe.Pointer(unsafe.SliceData(make([]byte, e.bytes))),
+		Op: "recv", Peer: peer, Tag: int(e.tag), Kind: e.kind, Bytes: e.bytes, Data: unsafe.Pointer(unsafe.SliceData(make([]byte, e.bytes))),
 	}}
 	for form := range forms {
 		b.early.push(r.pattern().in(form), r)
@@ -125,7 +126,7 @@ func (b *Box) want(r *Request, change int) {
 
 func (l *lane) hold(allowed uint64) error {
 	l.allowed = allowed
-	return l.wire.hold(allowed)
+	return l.wire.Hold(allowed)
 }
 
 // release lets the sends of a peer that is held end, up to the one of that number.
@@ -138,7 +139,7 @@ func (l *lane) release(number uint64) error {
 
 func (b *Box) releaseAll() error {
 	for ; len(b.held) > 0; b.held = b.held[1:] {
-		if err := b.held[0].release(network.Unheld); err != nil {
+		if err := b.held[0].release(transport.Unheld); err != nil {
 			return err
 		}
 	}

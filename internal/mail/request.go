@@ -2,43 +2,15 @@ package mail
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/kernel"
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/fault"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
-
-// Message describes a send or a receive.
-type Message struct {
-	Peer, Tag        int // or the wildcards, in a receive
-	Kind             Kind
-	Data             unsafe.Pointer
-	Bytes, ElemBytes int
-	// allocate, if not nil, makes room for a message of any number of elements.
-	allocate func(n int) unsafe.Pointer
-}
-
-// Len returns the number of elements.
-func (m Message) Len() int { return m.Bytes / max(m.ElemBytes, 1) }
-
-// Kind identifies an element type. It is a [kernel.Type], or a hash with the bit NoNumber.
-type Kind uint32
-
-// NoNumber marks the kinds of other types than numbers.
-const NoNumber Kind = 1 << 31
-
-func (k Kind) String() string {
-	if k&NoNumber != 0 {
-		return fmt.Sprintf("type #%08x", uint32(k))
-	}
-	return kernel.Type(k).String()
-}
 
 type verb uint8
 
@@ -65,8 +37,7 @@ type Request struct {
 	cancellable bool      // a context may end the wait for it
 	tested      time.Time // first
 	waiter      stall.Waiter
-
-	transfer Transfer // if the box has a referee
+	failure     error
 }
 
 const (
@@ -75,9 +46,6 @@ const (
 )
 
 const requestBytes = int(unsafe.Sizeof(Request{}))
-
-// ErrClosed is the error of a call on a communicator that has been freed.
-var ErrClosed = errors.New("the communicator has been freed")
 
 func (r *Request) envelope() envelope {
 	return envelope{bytes: r.Bytes, tag: int32(r.Tag), kind: r.Kind}
@@ -97,13 +65,13 @@ func (b *Box) match(r *Request, peer int, e envelope) error {
 	case e.kind != r.Kind:
 		return r.otherType(e.kind, r.Kind)
 	case !r.Fit(e.bytes):
-		return r.blame(fmt.Errorf("%w: the message's length is %d, but len(dst) is %d", engine.ErrMismatch, e.bytes/r.ElemBytes, r.Len()))
+		return r.blame(fmt.Errorf("%w: the message's length is %d, but len(dst) is %d", fault.ErrMismatch, e.bytes/r.ElemBytes, r.Len()))
 	}
 	return nil
 }
 
 func (r *Request) otherType(got, want Kind) error {
-	return r.blame(fmt.Errorf("%w: the message has another element type: %v, not %v", engine.ErrMismatch, got, want))
+	return r.blame(fmt.Errorf("%w: the message has another element type: %v, not %v", fault.ErrMismatch, got, want))
 }
 
 // action says what r does, as in "send to rank 1 with tag 7".
@@ -119,7 +87,18 @@ func (r *Request) action() string {
 }
 
 func (r *Request) blame(err error) error {
-	return fmt.Errorf("%s, on %s: %w", r.action(), r.box.mesh.Name(r.box.mesh.Rank), err)
+	m := r.box.mesh
+	e := fault.Error{Op: r.Op, Rank: m.Rank, Peer: max(r.Peer, fault.Nobody), Err: err}
+	r.failure = fault.Headed(r.action()+", on "+m.Name(m.Rank), e)
+	return r.failure
+}
+
+// bereaved returns the error of a request that was unfinished when its communicator died.
+func (r *Request) bereaved() error {
+	if r.failure == nil {
+		_ = r.blame(r.box.mesh.Dead())
+	}
+	return r.box.fail(r.failure)
 }
 
 // start begins a transfer. The caller holds the lock.
@@ -131,16 +110,12 @@ func (b *Box) start(v verb, m *Message) (*Request, error) {
 		r = &Request{box: b}
 		r.waiter = r.newWaiter()
 	}
-	r.verb, r.Message, r.done, r.lane = v, *m, false, nil
+	r.verb, r.Message, r.done, r.lane, r.failure = v, *m, false, nil, nil
 	if b.closed {
-		return nil, r.blame(ErrClosed)
+		return nil, r.blame(fault.ErrFreed)
 	}
 	if b.mesh.Failed() {
-		return nil, b.fail(r.blame(b.mesh.Dead()))
-	}
-	if b.referee != nil {
-		r.refer()
-		return r, nil
+		return nil, r.bereaved()
 	}
 	b.open.push(r, inBox)
 	b.opened++
@@ -165,10 +140,8 @@ func (b *Box) start(v verb, m *Message) (*Request, error) {
 
 // withdraw takes back a probe that has found nothing.
 func (b *Box) withdraw(r *Request) {
-	if b.referee == nil {
-		b.unpost(r)
-		b.forget(r)
-	}
+	b.unpost(r)
+	b.forget(r)
 }
 
 func (r *Request) newWaiter() stall.Waiter {
@@ -178,9 +151,6 @@ func (r *Request) newWaiter() stall.Waiter {
 // wait polls until r is done. The caller holds the lock, which it lets go of in between.
 func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 	b := r.box
-	for b.referee != nil && !r.done {
-		r.finish(true)
-	}
 	if r.done {
 		return nil
 	}
@@ -189,13 +159,13 @@ func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 	if l := r.lane; r.posted && l != nil && !b.mesh.Failed() {
 		l.urgent++
 		defer func() { l.urgent-- }()
-		if err := l.release(network.Unheld); err != nil {
+		if err := l.release(transport.Unheld); err != nil {
 			return b.fail(r.blame(err))
 		}
 	}
 	for !r.done {
 		if b.mesh.Failed() {
-			return b.fail(b.mesh.Cause())
+			return r.bereaved()
 		}
 		if b.advance(asked) {
 			w.Reset()
@@ -242,7 +212,7 @@ func (r *Request) hopeless(waited time.Duration) error {
 	case r.verb != sending && !r.posted:
 		return nil // its message is on the way, whatever the sender has done since
 	case r.verb != sending && r.lane != nil:
-		if _, more := r.lane.wire.peek(r.lane.accepted + 1); more || r.lane.arriving != nil {
+		if _, more := r.lane.next(); more || r.lane.arriving != nil {
 			return nil
 		}
 	}

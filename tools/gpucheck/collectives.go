@@ -8,7 +8,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputrial"
 	"github.com/x448/float16"
 )
@@ -82,7 +82,7 @@ func tryAll[T comparable](r rank, trials []gputrial.Trial, element func(*rand.Ra
 func (r rank) tryTypes() error {
 	allreduces := func(ops ...collective.Op) (trials []gputrial.Trial) {
 		for _, op := range ops {
-			trials = append(trials, gputrial.Trial{Kind: comm.Allreduce, Count: 301, Op: op})
+			trials = append(trials, gputrial.Trial{Kind: call.Allreduce, Count: 301, Op: op})
 		}
 		return trials
 	}

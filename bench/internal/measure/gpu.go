@@ -104,7 +104,7 @@ func (r *rank) localRank() (n int) {
 	if n, known := launcher.LocalRank(); known {
 		return n
 	}
-	return (*comm.Lent)(r.c).LocalRank()
+	return (*comm.Comm)(r.c).Process().LocalRank()
 }
 
 // openComm is collective over the whole job, whose groups each pass their own communicator.

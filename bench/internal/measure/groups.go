@@ -9,6 +9,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 )
 
 // A group is one kind of group: all of the job's ranks, cut into parts that make each call at the same time.
@@ -27,7 +28,7 @@ func (s Spec) Pretend() []collective.RunOption {
 	if s.RanksPerNode == 0 {
 		return nil
 	}
-	return []collective.RunOption{collective.RunOption(comm.Configure(func(cfg *comm.Config) {
+	return []collective.RunOption{collective.RunOption(job.Configure(func(cfg *job.Config) {
 		cfg.Node = func(rank int) int { return rank / s.RanksPerNode }
 	}))}
 }

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
@@ -44,10 +45,16 @@ func (r *rank) admit(s series) (map[contender]*guest, error) {
 			continue
 		}
 		// Send and Recv take the fastest way that their communicator has.
-		apart, err := (*comm.Comm)(s.group.c).Apart(c.function() != nil && c.option.Transport == tuning.P2P, patience(s.call))
+		parent, unshared := (*comm.Comm)(s.group.c), ""
+		if c.function() != nil && c.option.Transport == tuning.P2P && !parent.Layout().InProcess {
+			unshared = "point-to-point was asked for"
+		}
+		apart, err := parent.SplitUnshared("dup", 0, 0, unshared)
 		if err != nil {
 			return nil, err
 		}
+		policy := apart.Mesh().Policy
+		policy.Timeout = cmp.Or(policy.Timeout, patience(s.call))
 		g := &guest{contender: c, c: (*collective.Comm)(apart)}
 		if guests[c] = g; r.rig != nil {
 			if g.device, err = r.openComm(g.c); err != nil {
@@ -125,7 +132,7 @@ func (r *rank) trial(g *guest, bound bind.Bound, call workload.Call) (fault stri
 		return "", err
 	}
 	// Only the end of the process stops a loop that never waits.
-	limit := 3 * max(patience(call), (*comm.Comm)(g.c).Timeout())
+	limit := 3 * max(patience(call), (*comm.Comm)(g.c).Mesh().Policy.Timeout)
 	watchdog := time.AfterFunc(limit, func() {
 		r.ranks.Abandon(g.fault(fmt.Errorf("it has not returned after %v, so it may have an endless loop%s", limit, at(sourceline.BusyInOwn()))))
 	})
@@ -153,7 +160,7 @@ func classify(err error, stuck string, rank int) string {
 	text := strings.ReplaceAll(strings.ReplaceAll(err.Error(), ":\n  ", ": "), "\n  ", "; ")
 	standstill, listed := errors.AsType[*stall.Standstill](err)
 	switch {
-	case errors.Is(err, mesh.ErrPeerFailed):
+	case errors.Is(err, fault.ErrPeerFailed):
 		return echoed + text
 	case listed:
 		// It has the waits of all ranks, of which those in the barrier are no part of the algorithm.
@@ -168,7 +175,7 @@ func classify(err error, stuck string, rank int) string {
 		}
 		// A rank in the barrier may hear of it first, and then those in the call only see that rank fail.
 		return waited + some(list)
-	case errors.Is(err, stall.ErrDeadlock), errors.Is(err, stall.ErrTimeout):
+	case errors.Is(err, fault.ErrDeadlock), errors.Is(err, fault.ErrTimeout):
 		return stuck + text
 	case strings.Contains(text, fmt.Sprintf("on rank %d", rank)):
 		return erred + text

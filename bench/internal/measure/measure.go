@@ -18,6 +18,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -26,7 +27,7 @@ import (
 type rank struct {
 	Spec
 	c      *collective.Comm
-	layout comm.Layout
+	layout topology.Layout
 	ranks  *lockstep.Ranks
 	timer  *sample.Timer
 	send   func(result.Event) error

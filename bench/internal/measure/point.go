@@ -17,6 +17,7 @@ import (
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
@@ -213,9 +214,9 @@ func (r *rank) finish(e entry, s series, buffers *bind.Buffers) error {
 }
 
 // apart reports whether there are several ranks and each has its own node, so that all messages go through MPI.
-func apart(l comm.Layout) bool { return l.Nodes > 1 && l.Nodes == len(l.Node) }
+func apart(l topology.Layout) bool { return l.Nodes > 1 && l.Nodes == len(l.Node) }
 
-func sharesMemory(l comm.Layout) bool { return l.Shared && l.Nodes < len(l.Node) }
+func sharesMemory(l topology.Layout) bool { return l.Shared && l.Nodes < len(l.Node) }
 
 // ran says how the call that was just made for e was carried out.
 func (e entry) ran() (algorithm, transport string) {

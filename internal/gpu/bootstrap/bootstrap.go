@@ -17,7 +17,7 @@ type Team struct {
 	Rank int
 	// Exchange returns every rank's text, in rank order. Nil means that the rank is alone.
 	Exchange func(text string) ([]string, error)
-	// Timeout bounds each wait, unless it is 0. Its error is [stall.ErrTimeout].
+	// Timeout bounds each wait, unless it is 0. Its error is [fault.ErrTimeout].
 	Timeout time.Duration
 	// Progress, if not nil, is called now and then during a wait, since a peer may be stuck in MPI until it is.
 	Progress func()

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 )
 
@@ -32,7 +32,7 @@ func (c *Comm) Close() error {
 	}
 	// That refuses a communicator that is in use, or dead. On a dead one no call can begin.
 	refusal := c.host.Enter(name)
-	if refusal != nil && (!c.mesh.Failed() || errors.Is(refusal, comm.ErrBusy)) {
+	if refusal != nil && (!c.mesh.Failed() || errors.Is(refusal, fault.ErrBusy)) {
 		return refusal
 	}
 	var err error
@@ -45,7 +45,7 @@ func (c *Comm) Close() error {
 	if refusal == nil {
 		c.host.Exit()
 	}
-	return errors.Join(err, (*comm.Comm)(c.host).Free())
+	return errors.Join(err, c.host.Free())
 }
 
 func (c *Comm) isClosed() bool {
@@ -74,7 +74,8 @@ func (c *Comm) release() error {
 	if c.exec.carrier != nil {
 		errs = append(errs, c.exec.carrier.close(end))
 	}
-	c.allocations, c.streams, c.cache = nil, nil, nil
+	c.allocations, c.streams = nil, nil
+	c.cache.Clear()
 	return errors.Join(errs...)
 }
 

@@ -4,12 +4,12 @@ package device
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
@@ -21,7 +21,7 @@ import (
 type Comm struct {
 	// host is a communicator of its own, which lives and dies with this one.
 	// Whoever has entered it owns all but what mu guards.
-	host   *comm.Lent
+	host   *comm.Comm
 	mesh   *mesh.Mesh
 	device *cuda.Device
 	stream *Stream
@@ -29,7 +29,7 @@ type Comm struct {
 	limits Limits
 
 	exec   executor
-	cache  map[comm.Key]*entry
+	cache  call.Cache[entry]
 	serial uint64 // counts the collectives, which all ranks make in the same order
 	last   Ran
 	held   []*allocation // the buffers of the call that has failed
@@ -101,7 +101,7 @@ func (c *Comm) Team() bootstrap.Team {
 				return nil, err
 			}
 			defer c.host.Exit()
-			return c.host.Texts(name, text)
+			return c.host.Ranks(name).Texts(text)
 		},
 	}
 }
@@ -122,15 +122,18 @@ func (c *Comm) NCCL(mode nccl.Mode) (*nccl.Comm, error) {
 	return c.vendor, nil
 }
 
-var (
-	errNil    = errors.New("the communicator is nil")
-	errClosed = errors.New("the communicator has been closed")
-)
+// A closedError is [fault.ErrFreed] in the words of package gpu.
+type closedError struct{}
+
+var errClosed error = closedError{}
+
+func (closedError) Error() string { return "the communicator has been closed" }
+func (closedError) Unwrap() error { return fault.ErrFreed }
 
 // usable refuses a communicator that [Open] did not return.
 func (c *Comm) usable(name string) error {
 	if c == nil || c.host == nil {
-		return fmt.Errorf("%s: %w", name, errNil)
+		return fault.Nowhere(name, fault.ErrNilComm)
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package device
 
-import "github.com/tutti-hpc/tutti/internal/plan/form"
+import (
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+)
 
 // A place is where some bytes lie, relative to one of a call's buffers.
 type place struct {
@@ -44,6 +48,16 @@ type route struct {
 type program struct {
 	steps   []step
 	scratch int // bytes: the plan's own, and behind that the landings of any one step
+}
+
+// bytes returns about how much of the host's memory p takes. It may be nil.
+func (p *program) bytes() (n int) {
+	if p != nil {
+		for _, s := range p.steps {
+			n += (len(s.sends) + len(s.rest)) * int(unsafe.Sizeof(instruction{}))
+		}
+	}
+	return n
 }
 
 // Kernels load this many bytes at once where their operands are aligned alike.

@@ -19,14 +19,14 @@ import (
 // after it has been recorded, so streams can never wait for each other in a circle.
 type direct struct {
 	*executor
-	hub      *hub
-	ready    *cuda.Event
-	readable map[*cuda.Device]bool // by this device's kernels
-	links    map[transfer]*link
+	switchboard *switchboard
+	ready       *cuda.Event
+	readable    map[*cuda.Device]bool // by this device's kernels
+	links       map[transfer]*link
 }
 
-// A hub is what the ranks of one communicator have in common.
-type hub struct {
+// A switchboard is what the ranks of one communicator have in common.
+type switchboard struct {
 	mu      sync.Mutex
 	links   map[[2]int]*link // by sender and receiver
 	events  []*cuda.Event    // a peer may wait for one after its owner has closed
@@ -50,16 +50,16 @@ type offer struct {
 	foreign bool // other code's memory may be closed to peers even where the device's is open
 }
 
-var hubs sync.Map // communicator's ID to *hub, until all of its ranks have it
+var switchboards sync.Map // communicator's ID to *switchboard, until all of its ranks have it
 
 func (d *direct) open(seats []seat) (err error) {
-	found, _ := hubs.LoadOrStore(d.mesh.ID, &hub{links: map[[2]int]*link{}})
-	d.hub, d.links, d.readable = found.(*hub), map[transfer]*link{}, map[*cuda.Device]bool{}
-	d.hub.mu.Lock()
-	if d.hub.joined++; d.hub.joined == len(seats) {
-		hubs.Delete(d.mesh.ID)
+	found, _ := switchboards.LoadOrStore(d.mesh.ID, &switchboard{links: map[[2]int]*link{}})
+	d.switchboard, d.links, d.readable = found.(*switchboard), map[transfer]*link{}, map[*cuda.Device]bool{}
+	d.switchboard.mu.Lock()
+	if d.switchboard.joined++; d.switchboard.joined == len(seats) {
+		switchboards.Delete(d.mesh.ID)
 	}
-	d.hub.mu.Unlock()
+	d.switchboard.mu.Unlock()
 	for _, s := range seats {
 		peer, err := d.device.Driver.Open(s.Index)
 		if err != nil {
@@ -76,9 +76,9 @@ func (d *direct) open(seats []seat) (err error) {
 func (d *direct) newEvent() (*cuda.Event, error) {
 	e, err := d.device.NewEvent()
 	if err == nil {
-		d.hub.mu.Lock()
-		defer d.hub.mu.Unlock()
-		d.hub.events = append(d.hub.events, e)
+		d.switchboard.mu.Lock()
+		defer d.switchboard.mu.Unlock()
+		d.switchboard.events = append(d.switchboard.events, e)
 	}
 	return e, err
 }
@@ -88,7 +88,7 @@ func (d *direct) close(end ending) (err error) {
 	if end.idle && !end.dead {
 		err, end.reclaim = end.reclaim(), nil
 	}
-	h := d.hub
+	h := d.switchboard
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.endings = append(h.endings, end); len(h.endings) < len(d.mesh.Peers) {
@@ -114,12 +114,12 @@ func (d *direct) link(t transfer) *link {
 	if t.sending {
 		ends = [2]int{d.mesh.Rank, t.peer}
 	}
-	d.hub.mu.Lock()
-	defer d.hub.mu.Unlock()
-	if d.hub.links[ends] == nil {
-		d.hub.links[ends] = new(link)
+	d.switchboard.mu.Lock()
+	defer d.switchboard.mu.Unlock()
+	if d.switchboard.links[ends] == nil {
+		d.switchboard.links[ends] = new(link)
 	}
-	d.links[t] = d.hub.links[ends]
+	d.links[t] = d.switchboard.links[ends]
 	return d.links[t]
 }
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/trace"
 )
 
-// Call is a collective on device buffers. [comm.DescribeExtents] fills in the inner call from their extents.
+// Call is a collective on device buffers. [call.DescribeExtents] fills in the inner call from their extents.
 type Call struct {
-	comm.Call
+	call.Call
 	Dst, Src Span
 }
 
@@ -26,11 +26,13 @@ func (c *Comm) enter(ctx context.Context, name string) error {
 		return err
 	}
 	c.exec.begin(ctx, name)
+	c.host.Runner().SetContext(ctx)
 	return nil
 }
 
 func (c *Comm) exit() {
 	c.exec.begin(context.Background(), "") // lets go of the caller's context
+	c.host.Runner().SetContext(context.Background())
 	c.host.Exit()
 }
 
@@ -52,10 +54,10 @@ func (c *Comm) fail(err error, buffers ...Span) error {
 }
 
 // Do carries out a collective, and waits for its result.
-func (c *Comm) Do(call *Call) error {
-	name, ctx := call.Kind().String(), call.Context()
-	if call.Kind() == comm.Barrier {
-		return c.barrier(call)
+func (c *Comm) Do(args *Call) error {
+	name, ctx := args.Kind.String(), args.Context
+	if args.Kind == call.Barrier {
+		return c.barrier(args)
 	}
 	if err := c.enter(ctx, name); err != nil {
 		return err
@@ -64,93 +66,52 @@ func (c *Comm) Do(call *Call) error {
 	if ctx != nil && ctx.Err() != nil {
 		return c.fail(context.Cause(ctx)) // other ranks may be in the call already
 	}
-	if err := c.vetBoth(call.Dst, call.Src); err != nil {
+	if err := c.vetBoth(args.Dst, args.Src); err != nil {
 		return c.host.Blame(name, err)
 	}
-	if err := c.host.Compare(&call.Call); err != nil {
+	if err := c.host.Crosscheck(&args.Call); err != nil {
 		return err
 	}
-	e, err := c.lookup(call)
-	if _, isFaulty := errors.AsType[faulty](err); isFaulty {
-		return c.fail(err)
-	} else if err != nil {
-		return c.host.Blame(name, err)
+	e, err := c.lookup(args)
+	if err != nil {
+		return err
 	}
-	if e.Average != nil && !e.widened {
-		if e, err = c.vote(call, e); err != nil {
-			return c.fail(err, call.Src)
+	if e.Average != nil && !e.Widened {
+		if e, err = c.vote(args, e); err != nil {
+			return c.fail(err, args.Src)
 		}
 	}
-	if err := c.exec.reserve(e.scratch); err != nil {
+	if err := c.exec.reserve(e.allScratch()); err != nil {
 		return c.fail(err)
 	}
 	c.serial++
 	c.last = e.ran
-	err = c.traced(c.serial, max(call.Dst.Len, call.Src.Len)*e.Element.Size, func() error { return c.runTiles(call, e) })
-	if err != nil {
-		return c.fail(err, call.Dst, call.Src)
+	if err := c.traced(c.serial, args.Bytes(), func() error { return c.replay(args, e) }); err != nil {
+		return c.fail(err, args.Dst, args.Src)
 	}
 	return nil
 }
 
 // traced gives a call its slice in the trace, if the job has one. A plain message has the serial 0.
-func (c *Comm) traced(serial uint64, bytes int, call func() error) error {
+func (c *Comm) traced(serial uint64, bytes int, run func() error) error {
 	label := trace.Label{Collective: c.exec.name, Algorithm: c.last.Algorithm, Transport: string(c.last.Path)}
-	return (*comm.Comm)(c.host).Opaque(label, serial, int64(bytes), call)
+	return c.host.Opaque(label, serial, int64(bytes), run)
 }
 
-func (c *Comm) runTiles(call *Call, e *entry) error {
+func (c *Comm) replay(args *Call, e *entry) error {
 	x := &c.exec
-	x.signature, x.op, x.number = e.signature+c.serial, e.Op, e.number()
-	x.foreign = call.Dst.foreign() || call.Src.foreign()
-	for i := 0; i <= e.tiles; i++ {
-		if err := c.runTile(call, e, i); err != nil {
-			return err
-		}
-	}
-	if e.rest == nil && e.Average == nil {
-		return nil // the vendor's call has waited
+	x.signature, x.op, x.number = e.signature+c.serial, e.admitted.Op, e.admitted.Number
+	x.foreign = args.Dst.foreign() || args.Src.foreign()
+	err := call.Replay(&e.Tiling, e, args.Dst.Ptr(), args.Src.Ptr())
+	if err != nil || e.Rest.program == nil && e.Average == nil { // the vendor's call has waited
+		return err
 	}
 	return x.finish()
 }
 
-// runTile queues tile i. The one after the last is the rest.
-func (c *Comm) runTile(call *Call, e *entry, i int) (err error) {
-	x, a, at := &c.exec, e.Average, i*e.tileBytes
-	p, outBytes, inBytes := e.tile, e.tileBytes, e.tileBytes
-	if i == e.tiles {
-		p, outBytes, inBytes = e.rest, e.restBytes, call.Src.Len*e.Element.Size-at
-	}
-	dst, src := call.Dst.Ptr().Add(at), call.Src.Ptr().Add(at)
-	out, in := dst, src
-	if e.widened {
-		out, in = x.scratch.Add(e.sums), x.scratch.Add(e.terms)
-		if err := x.widen(a, in, src, inBytes); err != nil {
-			return err
-		}
-	}
-	switch {
-	case p == nil && e.tiles > 0:
-		err = c.runByVendor(call.Kind(), e, out, in, inBytes/e.Element.Size)
-	case p == nil:
-		err = c.runByVendor(call.Kind(), e, out, in, e.Shape.Count)
-	case e.WithinSrc:
-		err = x.run(p, in, in)
-	default:
-		err = x.run(p, out, in)
-	}
-	switch {
-	case err != nil || a == nil || a.Terms == 0:
-		return err
-	case e.widened:
-		return x.narrow(a, dst, out, outBytes)
-	}
-	return x.stream.Divide(a.Mean, dst, outBytes, a.Terms)
-}
-
 // barrier moves no data, so once the device is idle it is the host's.
-func (c *Comm) barrier(call *Call) error {
-	if err := c.enter(call.Context(), comm.Barrier.String()); err != nil {
+func (c *Comm) barrier(args *Call) error {
+	if err := c.enter(args.Context, call.Barrier.String()); err != nil {
 		return err
 	}
 	err := c.exec.finish()
@@ -160,10 +121,9 @@ func (c *Comm) barrier(call *Call) error {
 	if c.exit(); err != nil {
 		return err
 	}
-	host := (*comm.Comm)(c.host)
-	if err := host.Do(&call.Call); err != nil {
+	if err := c.host.Do(&args.Call); err != nil {
 		return err
 	}
-	c.last = Ran{Algorithm: host.Last().Algorithm, Path: OnHost}
+	c.last = Ran{Algorithm: c.host.Last().Algorithm, Path: OnHost}
 	return nil
 }

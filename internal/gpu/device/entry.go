@@ -5,162 +5,94 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/call"
+	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
-// An entry is a call that has been checked and compiled. A long vector passes
-// through one program tile by tile, and its rest through another.
+// An entry is a call that has been checked and compiled. It is the [call.Machine] that runs it, too.
 type entry struct {
-	comm.Admitted
-	dstCounts, srcCounts []int
-	ran                  Ran
-	signature            uint64
-	rest, tile           *program // nil if the vendor gets the call
-	tiles                int
-	tileBytes, restBytes int // of the output
-	scratch              int
+	call.Tiling[work]
+	admitted  call.Admitted
+	owner     *Comm
+	kind      call.Kind
+	ran       Ran
+	signature uint64
+	scratch   int    // bytes, without the lanes of a widened average, which lie behind them
+	detour    *entry // the widened form of an average's shortcut, once that has been needed
 
-	// An average's programs either add its widened terms, or are its shortcut.
-	widened     bool
-	sums, terms int    // where the widened output and input lie in scratch
-	detour      *entry // the widened form of a shortcut, once that has been needed
+	dstCounts, srcCounts []int // in the vendor's units, if it gets the call
 }
 
-// maxCached bounds the entries of a communicator.
-const maxCached = 256
+// A work is what becomes of one tile: a program, or else a call of the vendor's on so many elements.
+type work struct {
+	program *program
+	count   int
+}
 
-func (c *Comm) lookup(call *Call) (*entry, error) {
-	key := call.Key()
-	old := c.cache[key]
-	if old != nil && slices.Equal(old.dstCounts, call.DstCounts) && slices.Equal(old.srcCounts, call.SrcCounts) {
-		return old, nil
-	}
-	e, err := c.build(call)
+func (c *Comm) lookup(args *Call) (*entry, error) {
+	cached, err := c.cache.Lookup(&args.Call, func(e *entry) (weight int, err error) {
+		err = c.build(e, args, false)
+		return e.Tile.program.bytes() + e.Rest.program.bytes(), err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if old == nil && len(c.cache) >= maxCached {
-		for victim := range c.cache { // map order makes it a random one
-			delete(c.cache, victim)
-			break
+	return &cached.Entry, nil
+}
+
+// build checks and compiles a call. If widen is set, an average takes no shortcut.
+func (c *Comm) build(e *entry, args *Call, widen bool) error {
+	name := args.Kind.String()
+	a, err := args.Admit(c.Rank(), &c.host.Runner().Layout)
+	if f, _ := args.Op.Custom(); err == nil && f != nil {
+		err = errors.New("the operator is a Go function, which cannot run on a GPU: use a built-in one, or download the data and reduce it on the host")
+	}
+	if err != nil {
+		return c.host.Blame(name, err)
+	}
+	if a.Average != nil && (widen || !c.takesShortcut(&a)) {
+		a.Widen()
+	}
+	*e = entry{admitted: a, owner: c, kind: args.Kind}
+	if c.toVendor && args.Algorithm == nil {
+		if err := c.admitToVendor(e, args); err != nil {
+			return c.host.Blame(name, err)
 		}
+		return nil
 	}
-	c.cache[key] = e
-	return e, nil
-}
-
-func (c *Comm) build(call *Call) (*entry, error) {
-	a, err := c.host.Admit(&call.Call)
+	alg, err := c.choose(args, &a)
 	if err != nil {
-		return nil, err
+		return c.host.Blame(name, err)
 	}
-	return c.compileCall(call, a, a.Average != nil && !c.takesShortcut(&a))
-}
-
-// compileCall makes the entry of a call that has been admitted.
-func (c *Comm) compileCall(call *Call, a comm.Admitted, widened bool) (_ *entry, err error) {
-	e := &entry{Admitted: a, widened: widened, dstCounts: slices.Clone(call.DstCounts), srcCounts: slices.Clone(call.SrcCounts)}
-	if widened {
-		e.Shape.InPlace, e.WithinSrc, e.Bytes = false, false, a.Bytes*a.Average.Growth()
+	e.signature, e.ran = a.Signature(&args.Call, c.mesh.ID, alg.Name), Ran{Algorithm: alg.Name, Path: c.facts.Path}
+	if record.Elementwise(a.Shape.Collective) {
+		e.ran.Tile = cmp.Or(args.Tile, defaultTile(alg, c.Size()))
 	}
-	if c.toVendor && a.Algorithm == nil {
-		err = c.admitToVendor(call.Kind(), e)
-	} else {
-		err = c.compilePlans(call.Kind(), e)
-	}
-	if err != nil {
-		return nil, err
-	}
-	out, in := e.restShape().Ranges()
-	e.restBytes = out.Ref().Len * a.Element.Size
-	if widened {
-		e.sums = roundUp(e.scratch, vectorBytes)
-		e.terms = e.sums + roundUp(max(e.tileBytes, e.restBytes)*a.Average.Growth(), vectorBytes)
-		e.scratch = e.terms + max(e.tileBytes*a.Average.Growth(), in.Ref().Len*e.width())
-	}
-	return e, nil
-}
-
-// width returns the bytes of an element as it travels.
-func (e *entry) width() int {
-	if e.widened {
-		return e.Element.Size * e.Average.Growth()
-	}
-	return e.Element.Size
-}
-
-// number returns the type that is reduced.
-func (e *entry) number() kernel.Type {
-	if e.widened {
-		return e.Average.Lane()
-	}
-	return e.Element.Number
-}
-
-// cut divides a vector into tiles of so many bytes as they travel, if it is longer and its collective allows that.
-func (e *entry) cut(tile int) {
-	if !record.Elementwise(e.Shape.Collective) {
-		return
-	}
-	e.ran.Tile = tile
-	if perTile := max(tile/max(e.width(), 1), 1); e.Shape.Count > perTile && e.width() > 0 {
-		e.tiles, e.tileBytes = (e.Shape.Count-1)/perTile, perTile*e.Element.Size
-	}
-}
-
-// restShape returns the shape of what the tiles leave over.
-func (e *entry) restShape() record.Call {
-	s := e.Shape
-	if e.tiles > 0 {
-		s.Count -= e.tiles * e.tileBytes / e.Element.Size
-	}
-	return s
-}
-
-func (c *Comm) compilePlans(kind comm.Kind, e *entry) error {
-	if record.Reduces(e.Shape.Collective) && c.facts.NoKernels != nil {
-		return fmt.Errorf("%w; with the option gpu.NCCL, the vendor's library takes the reductions that name no algorithm", c.facts.NoKernels)
-	}
-	alg, err := c.choose(kind, &e.Admitted)
-	if err != nil {
-		return err
-	}
-	e.signature, e.ran = e.Signature(alg.Name), Ran{Algorithm: alg.Name, Path: c.facts.Path}
-	if e.cut(cmp.Or(e.Tile, defaultTile(alg, c.Size()))); e.tiles > 0 {
-		tile := e.Shape
-		tile.Count = e.tileBytes / e.Element.Size
-		if e.tile, err = recordFor(alg, tile, e.width()); err != nil {
-			return err
+	e.Tiling, err = call.Cut(&a, e.ran.Tile, func(shape record.Call) (work, error) {
+		p, err := a.Plan(alg, shape)
+		if err != nil {
+			return work{}, c.fail(err)
 		}
-		e.scratch = e.tile.scratch
-	}
-	if e.rest, err = recordFor(alg, e.restShape(), e.width()); err != nil {
-		return err
-	}
-	e.scratch = max(e.scratch, e.rest.scratch)
-	return nil
+		program := compile(p, a.Width)
+		e.scratch = max(e.scratch, program.scratch)
+		return work{program: program}, nil
+	})
+	return err
 }
 
-// A faulty plan fails on one rank alone, while those of the others may be sound, and waiting for it.
-type faulty struct{ error }
+// Add implements [call.Machine].
+func (*entry) Add(p cuda.Ptr, bytes int) cuda.Ptr { return p.Add(bytes) }
 
-func (f faulty) Unwrap() error { return f.error }
-
-func recordFor(alg *plan.Algorithm, s record.Call, elemBytes int) (*program, error) {
-	p, err := record.Plan(alg, s)
-	if err != nil {
-		return nil, faulty{err}
+// Run implements [call.Machine]. It only queues a program.
+func (e *entry) Run(w work, out, in cuda.Ptr) error {
+	if w.program == nil {
+		return e.owner.runByVendor(e, out, in, w.count)
 	}
-	if elemBytes == 0 {
-		p.Steps = nil
-	}
-	return compile(p, elemBytes), nil
+	return e.owner.exec.run(w.program, out, in)
 }
 
 // defaultTile is long, since each step costs launches and often a wait for the device. It is there to bound the scratch.
@@ -173,30 +105,32 @@ func defaultTile(alg *plan.Algorithm, ranks int) int {
 
 // choose goes by values that all ranks share. Every message between GPUs has a high price, as on a
 // network. Tables that were measured on the host do not apply.
-func (c *Comm) choose(kind comm.Kind, a *comm.Admitted) (*plan.Algorithm, error) {
-	if a.Algorithm != nil {
-		return a.Algorithm, nil
+func (c *Comm) choose(args *Call, a *call.Admitted) (*plan.Algorithm, error) {
+	if record.Reduces(a.Shape.Collective) && c.facts.NoKernels != nil {
+		return nil, fmt.Errorf("%w; with the option gpu.NCCL, the vendor's library takes the reductions that name no algorithm", c.facts.NoKernels)
+	}
+	if args.Algorithm != nil {
+		return args.Algorithm, nil
 	}
 	job := tuning.Job{Setting: tuning.Network, Load: tuning.Roomy, Ranks: c.Size()}
-	if (*comm.Comm)(c.host).Layout().Job().Setting == tuning.Nodes {
+	if c.host.Layout().Job().Setting == tuning.Nodes {
 		job.Setting = tuning.Nodes
 	}
-	d := tuning.Builtin().Choose(job, a.Shape.Collective, a.Bytes, func(alg *plan.Algorithm) bool { return record.Serves(alg, a.Shape) == nil })
-	if d.Plan == nil {
-		return nil, errors.New("no built-in algorithm can serve the call")
+	d, err := a.Choose(tuning.Builtin(), job)
+	if err == nil {
+		c.debug(args.Kind, a, fmt.Sprintf("%s, %s: %s", d.Plan.Name, c.facts.Path, d.Why()))
 	}
-	c.debug(kind, a, fmt.Sprintf("%s, %s: %s", d.Plan.Name, c.facts.Path, d.Why()))
-	return d.Plan, nil
+	return d.Plan, err
 }
 
 // debug says how a new call will run, if TUTTI_DEBUG asks for that.
-func (c *Comm) debug(kind comm.Kind, a *comm.Admitted, how string) {
-	if !c.host.Debugging() || c.Rank() != 0 {
+func (c *Comm) debug(kind call.Kind, a *call.Admitted, how string) {
+	if !c.host.Process().Debug || c.Rank() != 0 {
 		return
 	}
 	size := ""
-	if a.Bytes != tuning.Unlimited {
-		size = fmt.Sprintf(" of %d bytes", a.Bytes)
+	if a.Bytes() != tuning.Unlimited {
+		size = fmt.Sprintf(" of %d bytes", a.Bytes())
 	}
 	fmt.Fprintf(os.Stderr, "tutti: %v%s on the GPUs of %d ranks: %s\n", kind, size, c.Size(), how)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/engine"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
@@ -56,7 +56,7 @@ type transfer struct {
 	sending bool
 }
 
-const nobody = -1
+const nobody = fault.Nobody
 
 func (x *executor) open(c *Comm, seats []seat) (err error) {
 	x.mesh, x.device, x.stream, x.hasKernels = c.mesh, c.device, c.stream.native, c.facts.NoKernels == nil
@@ -68,7 +68,7 @@ func (x *executor) open(c *Comm, seats []seat) (err error) {
 		x.carrier = d
 		return d.open(seats)
 	}
-	n := &overMPI{executor: x, staged: c.facts.Path == Staged}
+	n := &overMPI{executor: x, line: c.host.Line(), staged: c.facts.Path == Staged}
 	x.carrier = n
 	return n.open(c)
 }
@@ -114,11 +114,8 @@ func (x *executor) run(p *program, out, in cuda.Ptr) error {
 		} else {
 			err = x.carrier.carry(s)
 		}
-		switch {
-		case err != nil && x.stuck.peer == nobody:
-			return fmt.Errorf("step %d of %d: %w", x.step, x.steps, err)
-		case err != nil:
-			return fmt.Errorf("step %d of %d, %s: %w", x.step, x.steps, x.transferText("sending", "receiving"), err)
+		if err != nil {
+			return x.mesh.At(x.position(), err)
 		}
 	}
 	return nil
@@ -210,17 +207,11 @@ func (x *executor) Describe() stall.Wait {
 	if x.stuck.peer == nobody {
 		return stall.Wait{Rank: int(m.Peers[m.Rank].World), Text: fmt.Sprintf("%s waits for its GPU in %s", m.Name(m.Rank), x.name)}
 	}
-	return stall.Wait{
-		Rank: int(m.Peers[m.Rank].World), Circle: m.ID, Size: len(m.Peers),
-		Text: fmt.Sprintf("%s waits to %s in %s on its GPU, step %d of %d", m.Name(m.Rank), x.transferText("send", "receive"), x.name, x.step, x.steps),
-	}
+	return m.Waiting(x.name, " on its GPU", x.position())
 }
 
-func (x *executor) transferText(send, receive string) string {
-	if x.stuck.sending {
-		return send + " to " + x.mesh.Name(x.stuck.peer)
-	}
-	return receive + " from " + x.mesh.Name(x.stuck.peer)
+func (x *executor) position() mesh.Position {
+	return mesh.Position{Step: x.step, Steps: x.steps, Peer: x.stuck.peer, Sending: x.stuck.sending}
 }
 
 // A header describes a message, so that no data moves between ranks that disagree on it.
@@ -246,12 +237,12 @@ func (h *header) agrees(peer *header) error {
 	case h.signature == peer.signature && h.bytes == peer.bytes:
 		return nil
 	case h.name() != peer.name() && (!plain(h.name()) || !plain(peer.name())):
-		return fmt.Errorf("%w: that rank is in %s", engine.ErrMismatch, peer.name())
+		return fmt.Errorf("%w: that rank is in %s", fault.ErrMismatch, peer.name())
 	case h.bytes != peer.bytes:
-		return fmt.Errorf("%w: the message has %d bytes here, and %d on that rank", engine.ErrMismatch, h.bytes, peer.bytes)
+		return fmt.Errorf("%w: the message has %d bytes here, and %d on that rank", fault.ErrMismatch, h.bytes, peer.bytes)
 	case plain(h.name()):
-		return fmt.Errorf("%w: that rank has another element type", engine.ErrMismatch)
+		return fmt.Errorf("%w: that rank has another element type", fault.ErrMismatch)
 	}
 	return fmt.Errorf("%w: that rank has another element type, count, operator, root or algorithm, or has made other calls; TUTTI_CHECK=1 says which",
-		engine.ErrMismatch)
+		fault.ErrMismatch)
 }

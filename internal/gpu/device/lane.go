@@ -4,8 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi/hub"
 )
 
 // A lane moves the messages of a route through MPI, one after another and piece by piece.
@@ -15,7 +15,7 @@ import (
 type lane struct {
 	*overMPI
 	route
-	end     *network.Peer
+	end     *hub.Peer
 	headers *[2]header // this rank's, and the peer's
 	room    cuda.Pinned
 
@@ -47,7 +47,7 @@ type flight struct {
 var absolute mpi.Buffers
 
 func (l *lane) post(batch []mpi.Message) error {
-	_, err := l.mesh.Line.Hub().Root().Post(batch, &absolute, 0)
+	_, err := l.line.Hub().Root().Post(batch, &absolute, 0)
 	return err
 }
 
@@ -80,9 +80,9 @@ func (l *lane) greet() error {
 		own.piece = min(own.piece, int64(len(l.room)/2))
 	}
 	l.headers[0], l.phase = own, greeting
-	kinds := [2]network.Kind{network.DeviceRequest, network.DeviceOffer}
+	kinds := [2]hub.Kind{hub.DeviceRequest, hub.DeviceOffer}
 	if l.sending {
-		kinds = [2]network.Kind{network.DeviceOffer, network.DeviceRequest}
+		kinds = [2]hub.Kind{hub.DeviceOffer, hub.DeviceRequest}
 	}
 	for i := range l.greeting {
 		l.greeting[i] = l.end.Message(kinds[i], i == 0, int(unsafe.Sizeof(own)))
@@ -154,7 +154,7 @@ func (l *lane) start(way leg, i int) (err error) {
 	case noLeg:
 		return nil
 	case byMPI:
-		f.message[0] = l.end.Message(network.DeviceData, l.sending, bytes)
+		f.message[0] = l.end.Message(hub.DeviceData, l.sending, bytes)
 		f.message[0].Offset = address
 		return l.post(f.message[:])
 	}

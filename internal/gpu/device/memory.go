@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
 
@@ -34,7 +34,7 @@ func (a *allocation) disclaim() error {
 
 // Span is a run of elements in an allocation. The zero Span is empty.
 type Span struct {
-	comm.Extent
+	call.Extent
 	of *allocation
 }
 
@@ -47,11 +47,12 @@ func (s Span) overlaps(t Span, elemBytes int) bool {
 	return max(s.Ptr(), t.Ptr()) < min(s.Ptr().Add(s.Len*elemBytes), t.Ptr().Add(t.Len*elemBytes))
 }
 
-func (a *allocation) span() Span { return Span{comm.Extent{Address: uintptr(a.base), Len: a.len}, a} }
+func (a *allocation) span() Span { return Span{call.Extent{Address: uintptr(a.base), Len: a.len}, a} }
 
 // bytesOf returns the size of n elements, or why a device cannot hold them.
 func bytesOf(elem reflect.Type, n int) (int, error) {
-	e, err := comm.ElementOf(elem)
+	e := call.ElementOf(elem)
+	err := e.Err
 	if err == nil && (n < 0 || n > math.MaxInt/max(e.Size, 1)) {
 		err = fmt.Errorf("n is %d, which is no number of elements of type %v", n, elem)
 	}
@@ -197,7 +198,7 @@ func onOwnStream(name string, dst, src Span, f func(*Stream) error) error {
 	return nil
 }
 
-func onHost(n int) Span { return Span{Extent: comm.Extent{Len: n}} }
+func onHost(n int) Span { return Span{Extent: call.Extent{Len: n}} }
 
 // Upload copies n elements of host memory to dst, and waits for that.
 func Upload(dst Span, src unsafe.Pointer, n, elemBytes int) error {

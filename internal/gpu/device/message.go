@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 )
@@ -32,7 +32,8 @@ func (c *Comm) Exchange(ctx context.Context, elem reflect.Type, send, receive *S
 		return err
 	}
 	defer c.exit()
-	e, err := comm.ElementOf(elem)
+	e := call.ElementOf(elem)
+	err := e.Err
 	if err == nil {
 		err = errors.Join(c.vetBoth(dst.Span, src.Span), c.vetSides(send, receive, e.Size))
 	}

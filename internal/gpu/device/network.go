@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/network"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi/hub"
 )
 
 // overMPI carries messages through MPI, which gets device addresses unless they are staged.
@@ -18,6 +18,7 @@ import (
 // together, each in its own share of the pool, so a peer that is late holds up no other.
 type overMPI struct {
 	*executor
+	line   *hub.Line
 	staged bool
 	ready  *cuda.Event  // marks the start of the step
 	hands  mesh.Scratch // two headers for each lane
@@ -89,14 +90,14 @@ func (n *overMPI) close(end ending) error {
 func (n *overMPI) carry(s *step) error {
 	// MPI looks for the device on the thread that calls it.
 	err := n.device.With(func() error {
-		if err := n.mesh.Line.Enter(); err != nil {
+		if err := n.line.Enter(); err != nil {
 			return cmp.Or(n.mesh.Dead(), err)
 		}
 		err := n.move(s)
 		if err != nil {
 			n.abandon()
 		} else {
-			n.mesh.Line.Exit()
+			n.line.Exit()
 		}
 		return err
 	})
@@ -109,21 +110,22 @@ func (n *overMPI) carry(s *step) error {
 
 // abandon leaves the messages of a failed step to the line. Failing the mesh then gets the device's memory back.
 func (n *overMPI) abandon() {
-	var remains []network.Remains
+	var remains []hub.Remains
 	for i := range n.lanes {
 		l := &n.lanes[i]
-		remains = append(remains, network.Remains{Messages: l.greeting[:]})
+		remains = append(remains, hub.Remains{Messages: l.greeting[:]})
 		for j := range l.flights {
-			data := network.Remains{Messages: l.flights[j].message[:]}
+			data := hub.Remains{Messages: l.flights[j].message[:]}
 			if !n.staged {
 				data.Lender = l.end
 			}
 			remains, n.inFlight = append(remains, data), !l.flights[j].withdraw() || n.inFlight
 		}
 	}
-	n.mesh.Line.Abandon(remains, n.hands.Mem)
+	n.line.Abandon(remains, n.hands.Mem)
+	n.line.Exit()
 	if n.hands = (mesh.Scratch{}); n.mesh.Failed() {
-		n.mesh.Line.Reclaim()
+		n.line.Reclaim()
 	}
 }
 
@@ -140,7 +142,7 @@ func (n *overMPI) move(s *step) error {
 	share := len(n.pool) / len(s.lanes) &^ (vectorBytes - 1)
 	hands := unsafe.Slice((*[2]header)(n.hands.Mem), len(s.lanes))
 	for i, r := range s.lanes {
-		n.lanes = append(n.lanes, lane{overMPI: n, route: r, end: n.mesh.Reach(r.peer), headers: &hands[i], room: n.pool[i*share:][:share]})
+		n.lanes = append(n.lanes, lane{overMPI: n, route: r, end: n.line.Peer(r.peer), headers: &hands[i], room: n.pool[i*share:][:share]})
 	}
 	// MPI knows nothing of streams, so it may have device addresses only once the earlier work is done.
 	idle := n.staged

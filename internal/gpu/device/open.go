@@ -51,7 +51,7 @@ type seat struct {
 const opening = "open"
 
 // Open gives each rank of parent a GPU. All ranks call it. What keeps any of them
-// from starting is a [team.Refusal] on all.
+// from starting is a [bootstrap.Refusal] on all.
 func Open(parent *comm.Comm, settings ...Setting) (*Comm, error) {
 	var cfg Config
 	for _, s := range settings {
@@ -59,13 +59,13 @@ func Open(parent *comm.Comm, settings ...Setting) (*Comm, error) {
 			s.apply(&cfg)
 		}
 	}
-	host, err := parent.Lend(opening)
+	host, err := parent.Split(opening, 0, 0)
 	if err != nil {
 		return nil, err
 	}
 	c := &Comm{
 		host: host, limits: cfg.Limits,
-		cache: map[comm.Key]*entry{}, allocations: map[*allocation]bool{}, streams: map[*Stream]bool{},
+		allocations: map[*allocation]bool{}, streams: map[*Stream]bool{},
 	}
 	c.mesh = c.host.Mesh()
 	if err := c.start(cfg); err != nil {
@@ -90,7 +90,7 @@ func (c *Comm) start(cfg Config) error {
 	if _, err := bootstrap.Gather(c.Team(), true, c.exec.open(c, seats)); err != nil {
 		return err
 	}
-	if c.host.Debugging() {
+	if c.host.Process().Debug {
 		fmt.Fprintf(os.Stderr, "tutti: %s has GPU %d (%s), and plans move data %s: %s\n",
 			c.mesh.Name(c.Rank()), c.facts.Index, c.facts.Name, c.facts.Path, c.facts.Why)
 	}
@@ -124,7 +124,7 @@ func (c *Comm) sitDown(cfg Config) (seat, error) {
 	if cfg.Chosen {
 		c.device, err = driver.Open(cfg.Device)
 	} else {
-		c.device, err = driver.OpenFor(c.host.LocalRank())
+		c.device, err = driver.OpenFor(c.host.Process().LocalRank())
 	}
 	if err != nil {
 		return own, err

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -20,27 +21,32 @@ func (c *Comm) vendorRan(collective string) Ran {
 }
 
 // admitToVendor completes the entry of a call that NCCL gets, or refuses it alike on all ranks.
-func (c *Comm) admitToVendor(kind comm.Kind, e *entry) error {
-	if err := c.vendor.Library().Serves(kind.String(), e.vendorType(), e.Op); err != nil {
+func (c *Comm) admitToVendor(e *entry, args *Call) (err error) {
+	a, kind := &e.admitted, e.kind
+	if err := c.vendor.Library().Serves(kind.String(), e.vendorType(), a.Op); err != nil {
 		if c.facts.NoKernels != nil {
 			return err
 		}
 		return fmt.Errorf("%w; name one of Tutti's algorithms with collective.Using", err)
 	}
 	// NCCL has no alltoall in place, so the input is first copied aside.
-	if s := e.Shape; s.Collective == plan.Alltoall && s.InPlace {
+	if s := a.Shape; s.Collective == plan.Alltoall && s.InPlace {
 		_, in := s.Ranges()
-		e.scratch = in.Ref().Len * e.Element.Size
+		e.scratch = in.Ref().Len * a.Element.Size
 	}
 	how := ", by its own function"
 	if e.ran = c.vendorRan(kind.String()); e.ran.Grouped {
 		how = ", by a group of its other calls"
 	}
-	if e.signature = e.Signature(e.ran.Algorithm); e.widened {
-		e.cut(cmp.Or(e.Tile, vendorTile))
+	c.debug(kind, a, c.vendor.Library().String()+how)
+	e.signature = a.Signature(&args.Call, c.mesh.ID, e.ran.Algorithm)
+	e.dstCounts, e.srcCounts = times(args.DstCounts, e.vendorUnits()), times(args.SrcCounts, e.vendorUnits())
+	if a.Widened && record.Elementwise(a.Shape.Collective) {
+		e.ran.Tile = cmp.Or(args.Tile, vendorTile)
 	}
-	c.debug(kind, &e.Admitted, c.vendor.Library().String()+how)
-	return nil
+	a.WithinSrc = false // the vendor takes both buffers as they are
+	e.Tiling, err = call.Cut(a, cmp.Or(e.ran.Tile, tuning.Unlimited), func(shape record.Call) (work, error) { return work{count: shape.Count}, nil })
+	return err
 }
 
 // vendorTile bounds the scratch of a widened average.
@@ -48,28 +54,30 @@ const vendorTile = 128 << 20
 
 // vendorType returns the type in whose units the vendor is given an element.
 func (e *entry) vendorType() kernel.Type {
-	switch {
-	case !record.Reduces(e.Shape.Collective):
+	switch a := &e.admitted; {
+	case !record.Reduces(a.Shape.Collective):
 		return kernel.Uint8
-	case e.Average != nil:
-		return e.Average.Lane() // of a shortcut, that is the type of the terms' parts
+	case a.Average != nil:
+		return a.Average.Lane() // of a shortcut, that is the type of the terms' parts
 	}
-	return e.Element.Number
+	return e.admitted.Number
 }
 
-func (c *Comm) runByVendor(kind comm.Kind, e *entry, dst, src cuda.Ptr, count int) error {
-	units := e.width() / e.vendorType().Size()
+// vendorUnits returns how many of those make an element as it travels.
+func (e *entry) vendorUnits() int { return e.admitted.Width / e.vendorType().Size() }
+
+func (c *Comm) runByVendor(e *entry, dst, src cuda.Ptr, count int) error {
 	v := nccl.Call{
-		Collective: kind.String(), Dst: dst, Src: src, Root: e.Shape.Root, Type: e.vendorType(), Op: e.Op,
-		Count: count * units, DstCounts: times(e.dstCounts, units), SrcCounts: times(e.srcCounts, units),
+		Collective: e.kind.String(), Dst: dst, Src: src, Root: e.admitted.Shape.Root, Type: e.vendorType(), Op: e.admitted.Op,
+		Count: count * e.vendorUnits(), DstCounts: e.dstCounts, SrcCounts: e.srcCounts,
 	}
-	if e.scratch > 0 && !e.widened {
+	if e.scratch > 0 && !e.Widened {
 		if err := c.exec.stream.Copy(c.exec.scratch, v.Src, e.scratch); err != nil {
 			return err
 		}
 		v.Src = c.exec.scratch
 	}
-	return c.callVendor(func() error { return c.host.Meet(c.exec.context(), c.exec.name) }, v)
+	return c.callVendor(c.host.Ranks(c.exec.name).Barrier, v)
 }
 
 func times(counts []int, factor int) []int {
@@ -95,9 +103,9 @@ func (c *Comm) exchangeByVendor(messages *form.Plan, dst, src Side, elemBytes in
 // its own would hang the process. So ranks of one process meet before and after they launch.
 func (c *Comm) callVendor(meet func() error, calls ...nccl.Call) error {
 	prepared := make([]*nccl.Prepared, len(calls))
-	for i, call := range calls {
+	for i, v := range calls {
 		var err error
-		if prepared[i], err = c.vendor.Prepare(call, c.exec.stream); err != nil {
+		if prepared[i], err = c.vendor.Prepare(v, c.exec.stream); err != nil {
 			return err
 		}
 	}

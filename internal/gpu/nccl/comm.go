@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // Comm is one rank of a communicator. One goroutine at a time may use it, so
@@ -288,7 +288,7 @@ func (c *Comm) Close() error {
 // can wait for them, so once the patience is spent it is left to finish in the background.
 func (c *Comm) Leave(patience time.Duration) error {
 	c.team.Timeout, c.team.Check = patience, nil
-	if err := c.Close(); !errors.Is(err, stall.ErrTimeout) {
+	if err := c.Close(); !errors.Is(err, fault.ErrTimeout) {
 		return err
 	}
 	return nil

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 func short(collective string) func(rank) Call {
@@ -176,7 +176,7 @@ func TestAStartThatFailsOrHangs(t *testing.T) {
 	_, err = Connect(t.Context(), bootstrap.Team{}, NonBlocking, gpus(t, gputest.NCCL, 3, "refuse=1")...)
 	require.ErrorContains(t, err, "no network interface", "the others stop waiting for it")
 	_, err = Connect(t.Context(), bootstrap.Team{Timeout: time.Millisecond}, NonBlocking, gpus(t, gputest.NCCL, 2, "absent=1")...)
-	require.ErrorIs(t, err, stall.ErrTimeout)
+	require.ErrorIs(t, err, fault.ErrTimeout)
 }
 
 func TestNonBlockingCommunicatorsShareNoThread(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // ring passes every rank's block all the way round. Each put forwards what the wait before it has let through.
@@ -168,7 +168,7 @@ func TestMistakesAreErrors(t *testing.T) {
 func TestAFailedWaitLetsNoLaterPutGo(t *testing.T) {
 	stop := errors.New("stop")
 	for want, limit := range map[error]func(*bootstrap.Team, context.CancelCauseFunc){
-		stall.ErrTimeout: func(m *bootstrap.Team, _ context.CancelCauseFunc) { m.Timeout = time.Millisecond },
+		fault.ErrTimeout: func(m *bootstrap.Team, _ context.CancelCauseFunc) { m.Timeout = time.Millisecond },
 		stop:             func(m *bootstrap.Team, cancel context.CancelCauseFunc) { m.Progress = func() { cancel(stop) } },
 	} {
 		w, s := alone(t, "drop=0:0")

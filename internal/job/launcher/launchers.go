@@ -21,7 +21,8 @@ const (
 )
 
 // mpiLaunchers start jobs that an MPI library can join. Many set the variables
-// of others besides their own, so the more specific come first.
+// of others besides their own, so the more specific come first. The variables of the launchers
+// that docs/cluster.md calls untested come from their source, or from programs that run under them.
 var mpiLaunchers = []kind{
 	{name: "jsrun", rank: "JSM_NAMESPACE_RANK", marker: "JSM_NAMESPACE_SIZE", size: "JSM_NAMESPACE_SIZE", local: "JSM_NAMESPACE_LOCAL_RANK"},
 	{name: "Open MPI's mpirun", family: OpenMPI, rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", local: "OMPI_COMM_WORLD_LOCAL_RANK"},

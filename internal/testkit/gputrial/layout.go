@@ -3,7 +3,7 @@ package gputrial
 import (
 	"fmt"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 )
 
 // A layout places the arguments of a trial in one memory, with guards around them.
@@ -32,11 +32,11 @@ func (t Trial) layout(rank, size int) (l layout) {
 	const guard = 3 // odd, so that no buffer is aligned to more than its element
 	var dstShift, srcShift int
 	switch l.dstLen, l.srcLen = t.Count, t.Count; t.Kind {
-	case comm.Alltoall, comm.Alltoallv:
+	case call.Alltoall, call.Alltoallv:
 		l.dstLen, l.srcLen = sum(l.dstCounts), sum(l.srcCounts)
-	case comm.Allgather, comm.Allgatherv, comm.Gather, comm.Gatherv:
+	case call.Allgather, call.Allgatherv, call.Gather, call.Gatherv:
 		l.dstCounts, l.dstLen, l.srcLen, srcShift = counts, sum(counts), counts[rank], sum(counts[:rank])
-	case comm.ReduceScatter, comm.ReduceScatterv, comm.Scatter, comm.Scatterv:
+	case call.ReduceScatter, call.ReduceScatterv, call.Scatter, call.Scatterv:
 		l.srcCounts, l.srcLen, l.dstLen, dstShift = counts, sum(counts), counts[rank], sum(counts[:rank])
 	}
 	if l.dst, l.src = guard, 2*guard+l.dstLen; t.InPlace {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
@@ -18,7 +18,7 @@ import (
 
 // Trial is one call.
 type Trial struct {
-	Kind      comm.Kind
+	Kind      call.Kind
 	Algorithm *plan.Algorithm // nil for the automatic choice
 	Count     int             // elements of a block; those of a "v" form have none, that many or twice that many
 	Root      int
@@ -39,11 +39,11 @@ func (t Trial) String() string {
 	return fmt.Sprintf("%v by %s, count %d, op %v, root %d, in place %v", t.Kind, name, t.Count, t.Op, t.Root, t.InPlace)
 }
 
-var kindsOf = map[plan.Collective][]comm.Kind{
-	plan.Allreduce: {comm.Allreduce}, plan.Reduction: {comm.Reduce}, plan.Scan: {comm.Scan}, plan.Exscan: {comm.Exscan},
-	plan.Broadcast: {comm.Broadcast}, plan.Barrier: {comm.Barrier}, plan.ReduceScatter: {comm.ReduceScatter, comm.ReduceScatterv},
-	plan.Allgather: {comm.Allgather, comm.Allgatherv}, plan.Gather: {comm.Gather, comm.Gatherv},
-	plan.Scatter: {comm.Scatter, comm.Scatterv}, plan.Alltoall: {comm.Alltoall, comm.Alltoallv},
+var kindsOf = map[plan.Collective][]call.Kind{
+	plan.Allreduce: {call.Allreduce}, plan.Reduction: {call.Reduce}, plan.Scan: {call.Scan}, plan.Exscan: {call.Exscan},
+	plan.Broadcast: {call.Broadcast}, plan.Barrier: {call.Barrier}, plan.ReduceScatter: {call.ReduceScatter, call.ReduceScatterv},
+	plan.Allgather: {call.Allgather, call.Allgatherv}, plan.Gather: {call.Gather, call.Gatherv},
+	plan.Scatter: {call.Scatter, call.Scatterv}, plan.Alltoall: {call.Alltoall, call.Alltoallv},
 }
 
 // Catalogue lists a sum or a move in every form of every collective, in place and not,

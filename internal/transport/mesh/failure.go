@@ -3,27 +3,26 @@ package mesh
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
-// ErrPeerFailed marks the error of a rank that only suffers from another's.
-var ErrPeerFailed = errors.New("stopped by a failure elsewhere")
-
-// An echo is such an error, with the text of the first failure.
+// An echo is the error of a rank that only suffers from another's, with the text of the first failure.
 type echo string
 
-func (e echo) Error() string { return ErrPeerFailed.Error() + ": " + string(e) }
-func (e echo) Unwrap() error { return ErrPeerFailed }
+func (e echo) Error() string { return fault.ErrPeerFailed.Error() + ": " + string(e) }
+func (e echo) Unwrap() error { return fault.ErrPeerFailed }
 
 // Fail kills the communicator, tells the other ranks, and returns err.
-// By then MPI has let go of the memory of all calls but one that is in the middle of a step.
+// By then the network has let go of the memory of all calls but one that is in the middle of a step.
 func (m *Mesh) Fail(err error) error {
-	if m.Kill(err); m.Line != nil {
-		m.Line.Reclaim()
+	if m.Kill(err); m.Net != nil {
+		m.Net.Reclaim()
 	}
 	return err
 }
 
-// Kill is the part of [Mesh.Fail] that needs no MPI.
+// Kill is the part of [Mesh.Fail] that does not wait.
 func (m *Mesh) Kill(err error) {
 	m.failure.CompareAndSwap(nil, &err)
 	m.mourned.Do(func() {
@@ -34,8 +33,8 @@ func (m *Mesh) Kill(err error) {
 		if m.Board != nil {
 			m.Board.Fail(reason)
 		}
-		if m.Line != nil {
-			m.Line.Fail(reason)
+		if m.Net != nil {
+			m.Net.Fail(reason)
 		}
 	})
 }
@@ -49,7 +48,7 @@ func (m *Mesh) Cause() error { return *m.failure.Load() }
 // Dead returns the error for a call on a communicator that has failed on this rank, or nil.
 func (m *Mesh) Dead() error {
 	if err := m.failure.Load(); err != nil {
-		return fmt.Errorf("the communicator is dead after an earlier failure: %w", *err)
+		return fmt.Errorf("%w: %w", fault.ErrDead, *err)
 	}
 	return nil
 }
@@ -67,8 +66,8 @@ func (m *Mesh) Check() error {
 			return echo(reason)
 		}
 	}
-	if m.Line != nil {
-		if reason, failed := m.Line.Trouble(); failed {
+	if m.Net != nil {
+		if reason, failed := m.Net.Trouble(); failed {
 			return echo(reason)
 		}
 	}

@@ -3,12 +3,10 @@ package mesh
 import (
 	"fmt"
 	"unsafe"
-
-	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
-// Scratch is working memory that only grows. Under MPI it belongs to the C
-// library, so that it may be handed to a network card.
+// Scratch is working memory that only grows. It comes from the
+// network, if there is one, so that it may be handed to a network card.
 type Scratch struct {
 	Mem  unsafe.Pointer
 	Size int
@@ -21,9 +19,9 @@ func (m *Mesh) Grow(s *Scratch, n int) error {
 	}
 	m.Drop(s)
 	n += n / 8
-	if m.InProcess {
+	if m.Net == nil {
 		s.Mem = unsafe.Pointer(unsafe.SliceData(make([]uint64, n/8+1)))
-	} else if s.Mem = mpi.Malloc(n); s.Mem == nil {
+	} else if s.Mem = m.Net.Alloc(n); s.Mem == nil {
 		return fmt.Errorf("no memory for %d bytes of scratch", n)
 	}
 	s.Size = n
@@ -32,8 +30,8 @@ func (m *Mesh) Grow(s *Scratch, n int) error {
 
 // Drop releases s.
 func (m *Mesh) Drop(s *Scratch) {
-	if s.Mem != nil && !m.InProcess {
-		mpi.Free(s.Mem)
+	if s.Mem != nil && m.Net != nil {
+		m.Net.Free(s.Mem)
 	}
 	*s = Scratch{}
 }

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/network"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
@@ -19,7 +19,6 @@ type Peer struct {
 	Node  int32 // numbered from 0 within the communicator
 	Seat  int32 // on the board, or -1
 	Pid   int32
-	Line  uint32 // the number of its line
 }
 
 // Mesh connects one rank of a communicator.
@@ -37,7 +36,7 @@ type Mesh struct {
 	// memory can be read through the kernel.
 	InProcess, Readable bool
 
-	Line *network.Line // nil among goroutines
+	Net transport.Network // nil among goroutines
 
 	Policy *stall.Policy
 	// Stopped holds the reason once a job of goroutines is being stopped.
@@ -68,9 +67,4 @@ func (m *Mesh) Name(rank int) string {
 		return fmt.Sprintf("rank %d (%d of the job)", rank, world)
 	}
 	return fmt.Sprintf("rank %d", rank)
-}
-
-// Reach returns a peer's end of the line.
-func (m *Mesh) Reach(peer int) *network.Peer {
-	return m.Line.Peer(peer, network.End{World: m.Peers[peer].World, Line: m.Peers[peer].Line}, m.Remote(peer))
 }

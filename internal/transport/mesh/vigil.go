@@ -4,19 +4,19 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tutti-hpc/tutti/internal/transport/stall"
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // The ends of a wait for ranks that will never act.
 var (
-	ErrLeft    = fmt.Errorf("%w: that rank has returned, or has freed the communicator", stall.ErrDeadlock)
-	ErrAllLeft = fmt.Errorf("%w: every other rank has returned, or has freed the communicator", stall.ErrDeadlock)
+	ErrLeft    = fmt.Errorf("%w: that rank has returned, or has freed the communicator", fault.ErrDeadlock)
+	ErrAllLeft = fmt.Errorf("%w: every other rank has returned, or has freed the communicator", fault.ErrDeadlock)
 )
 
 const (
 	// askAfter lets most waits end without a question, and the failure of a rank that has left arrive first, since that says more.
 	askAfter = 50 * time.Millisecond
-	// straggling is how long after the news of its leaving a rank's last bytes may come through MPI.
+	// straggling is how long after the news of its leaving a rank's last bytes may come through the network.
 	straggling = 2 * time.Second
 )
 
@@ -32,16 +32,16 @@ func (m *Mesh) Suspicious(waited time.Duration) bool {
 }
 
 // left reports whether a peer has left, and all that it has sent before is here.
-func (m *Mesh) left(peer int, byMPI bool, waited time.Duration) bool {
-	if byMPI {
-		return min(m.Reach(peer).Left(), waited) > straggling
+func (m *Mesh) left(peer int, byNetwork bool, waited time.Duration) bool {
+	if byNetwork {
+		return min(m.Net.Left(peer), waited) > straggling
 	}
 	return m.Board.Left(m.Seat(peer))
 }
 
 // Check returns [ErrLeft] if the wait is for a peer that will never act. Between two calls the waiter must poll.
-func (v *Vigil) Check(m *Mesh, peer int, byMPI bool, waited time.Duration) error {
-	return v.conclude(m.Suspicious(waited) && peer != m.Rank && m.left(peer, byMPI, waited), ErrLeft)
+func (v *Vigil) Check(m *Mesh, peer int, byNetwork bool, waited time.Duration) error {
+	return v.conclude(m.Suspicious(waited) && peer != m.Rank && m.left(peer, byNetwork, waited), ErrLeft)
 }
 
 // CheckAll is [Vigil.Check] for a wait that any rank may end. That includes this one,
@@ -57,7 +57,7 @@ func (v *Vigil) CheckAll(m *Mesh, waited time.Duration) error {
 		if m.Seated(peer) {
 			all = all && m.Board.Left(m.Seat(peer))
 		} else {
-			all = m.Reach(peer).Left() > 0 && all
+			all = m.Net.Left(peer) > 0 && all
 		}
 		if all {
 			v.gone++
@@ -91,8 +91,8 @@ func (m *Mesh) Flowed() time.Time {
 	if m.Board != nil {
 		at = m.Board.Flowed().Load()
 	}
-	if m.Line != nil {
-		at = max(at, m.Line.Heard().UnixNano())
+	if m.Net != nil {
+		at = max(at, m.Net.Heard().UnixNano())
 	}
 	m.Pulse(time.Unix(0, at))
 	return time.Unix(0, at)
@@ -107,8 +107,8 @@ func (m *Mesh) Pulse(flowed time.Time) bool {
 	if m.Board != nil && at > m.Board.Flowed().Load() {
 		m.Board.Flowed().Store(at)
 	}
-	if m.Line != nil {
-		_ = m.Line.Pulse(flowed) // the transfers themselves report a fault of MPI
+	if m.Net != nil {
+		m.Net.Pulse(flowed)
 	}
 	return true
 }

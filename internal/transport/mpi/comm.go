@@ -48,7 +48,7 @@ func (c *Comm) Free() error {
 // Buffers are the addresses that the messages of a batch are relative to. MPI
 // keeps using them after a call returns, so they must not be on a stack, and
 // the caller must hold on to them until the messages are finished.
-type Buffers [4]unsafe.Pointer
+type Buffers = [4]unsafe.Pointer
 
 // Message is one send or receive of bytes. Its layout is that of tutti_message.
 type Message struct {

@@ -169,7 +169,10 @@ func tally(comm, datatype, op uintptr, m *Message) int {
 	return int(C.tutti_tally(C.uintptr_t(comm), C.uintptr_t(datatype), C.uintptr_t(op), cMessage(m)))
 }
 
-func totals() Totals { return Totals{int64(C.tutti_totals.sent), int64(C.tutti_totals.received)} }
+func totals() Totals {
+	counted := C.tutti_totals
+	return Totals{int64(counted.sent), int64(counted.received)}
+}
 
 func vendor(args *vendorArgs) int { return int(C.tutti_vendor((*C.tutti_call)(unsafe.Pointer(args)))) }
 

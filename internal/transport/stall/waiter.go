@@ -5,7 +5,6 @@ package stall
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -13,14 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/kernel"
-)
-
-// Why a wait ends without its result.
-var (
-	ErrTimeout  = errors.New("timed out")
-	ErrDeadlock = errors.New("deadlock")
 )
 
 // Policy is how one rank waits.
@@ -70,6 +64,7 @@ type Subject interface {
 type Wait struct {
 	Rank int // among all ranks of the job
 	Text string
+	Op   string // the collective, if it is one
 	// Circle identifies the communicator of a collective, and is 0 for other waits.
 	Circle uint64
 	Size   int // of that communicator
@@ -216,7 +211,7 @@ func (w *Waiter) review() error {
 		still = now.Sub(w.Flowed())
 	}
 	if p.Timeout > 0 && min(waited, still) > p.Timeout {
-		return p.Watch.explain(fmt.Errorf("%w after %v", ErrTimeout, p.Timeout))
+		return p.Watch.explain(fmt.Errorf("%w after %v", fault.ErrTimeout, p.Timeout))
 	}
 	if !w.complained && min(now.Sub(w.began), still) > p.complainAfter() {
 		w.complained = true

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // Watch knows the long waits of ranks that are goroutines, and reports the deadlock that is certain:
@@ -71,7 +73,7 @@ func (w *Watch) judge() {
 			continue
 		}
 		if circles[e.Circle] = append(circles[e.Circle], e); len(circles[e.Circle]) == e.Size {
-			verdict := report(ErrDeadlock, circles[e.Circle])
+			verdict := report(fault.ErrDeadlock, circles[e.Circle])
 			for _, e := range circles[e.Circle] {
 				e.verdict = verdict
 			}
@@ -94,7 +96,7 @@ func (w *Watch) explain(err error) error {
 
 // Standstill is the error of a wait that has been given up, with the waits of the other ranks.
 type Standstill struct {
-	Cause error // [ErrDeadlock] or [ErrTimeout]
+	Cause error // [fault.ErrDeadlock] or [fault.ErrTimeout]
 	Waits []Wait
 }
 

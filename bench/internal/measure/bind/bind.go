@@ -15,6 +15,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
@@ -97,12 +98,16 @@ type Option struct {
 	Tile, Direct int
 }
 
+func (o Option) forced() []collective.CallOption {
+	if o == (Option{}) {
+		return nil
+	}
+	return []collective.CallOption{collective.CallOption(call.Forcing(o.Algorithm, o.Transport, o.Tile, o.Direct))}
+}
+
 // Ours binds a call of Tutti. With the zero option it is the call that a user would write.
 func (b *Buffers) Ours(call workload.Call, option Option) Bound {
-	var options []collective.CallOption
-	if option != (Option{}) {
-		options = append(options, collective.CallOption(comm.Forcing(option.Algorithm, option.Transport, option.Tile, option.Direct)))
-	}
+	options := option.forced()
 	out, in := call.Spans(b.c.Rank())
 	if b.twin != nil {
 		return Bound{Run: b.store.bindOn(b.twin.Comm, call, options), call: call, out: out, in: in, widens: true}

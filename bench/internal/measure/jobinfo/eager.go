@@ -2,12 +2,12 @@ package jobinfo
 
 import (
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 // EagerLimits returns the limits of the MPI library that can apply to the job. The library sees through pretended nodes.
-func EagerLimits(layout comm.Layout, pretended bool) []result.EagerLimit {
+func EagerLimits(layout topology.Layout, pretended bool) []result.EagerLimit {
 	if layout.InProcess || len(layout.Node) < 2 {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -21,7 +21,7 @@ type Site struct {
 }
 
 // Describe is collective. What it returns on rank 0 is the site of that rank's node.
-func Describe(layout comm.Layout, ranks *lockstep.Ranks) (Site, error) {
+func Describe(layout topology.Layout, ranks *lockstep.Ranks) (Site, error) {
 	host := machine.Local()
 	s := Site{
 		Machine: result.Machine{

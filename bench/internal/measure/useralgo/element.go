@@ -6,14 +6,12 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // typeOf returns the number type that T is.
-func typeOf[T any]() kernel.Type {
-	return kernel.Type(comm.NewSide[T](false, nil, 0, 0).Kind)
-}
+func typeOf[T any]() kernel.Type { return call.ElementOf(reflect.TypeFor[T]()).Number }
 
 // elements has no spare capacity, so a function that slices past the end panics.
 func elements[T any](b []byte) []T {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
+	"github.com/tutti-hpc/tutti/bench/internal/pipeline/window"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 )
@@ -47,8 +48,8 @@ type Fabric struct {
 	Ports gpipe.Ports
 
 	c         *collective.Comm
-	window    *comm.Window[float32] // holds the inputs; nil if there can be none
-	noWindow  comm.NoWindow
+	window    *window.Window[float32] // holds the inputs; nil if there can be none
+	noWindow  window.Unavailable
 	allocated [][]float32
 }
 
@@ -65,7 +66,7 @@ func NewFabric(c *collective.Comm, batch, sample int) (*Fabric, error) {
 		return nil, err
 	}
 	var inputs []float32
-	if f.window, err = comm.NewWindow[float32]((*comm.Comm)(c), directions*n, directions); err == nil {
+	if f.window, err = window.New[float32]((*comm.Comm)(c), directions*n, directions); err == nil {
 		inputs = f.window.Local()
 	} else if errors.As(err, &f.noWindow) {
 		inputs, err = f.alloc(directions * n)

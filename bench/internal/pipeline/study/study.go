@@ -14,13 +14,14 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job/topology"
 )
 
 // A rank is one stage's state during a job.
 type rank struct {
 	Spec
 	ranks  *lockstep.Ranks
-	layout comm.Layout
+	layout topology.Layout
 	place  gpipe.Place
 
 	stage      stage // nil if all backends are skipped

@@ -11,7 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 )
 
 func tiny(backends ...*link.Backend) Spec {
@@ -130,7 +130,7 @@ func TestBackendsTakeTurns(t *testing.T) {
 }
 
 func TestPutIsSkippedAcrossNodes(t *testing.T) {
-	twoNodes := collective.RunOption(comm.Configure(func(cfg *comm.Config) { cfg.Node = func(rank int) int { return rank / 2 } }))
+	twoNodes := collective.RunOption(job.Configure(func(cfg *job.Config) { cfg.Node = func(rank int) int { return rank / 2 } }))
 	cases := measure(t, tiny(link.Backends()...), 4, twoNodes).Cases
 	put := slices.IndexFunc(cases, func(c outcome.Case) bool { return c.Backend == "put" })
 	require.Contains(t, cases[put].Skipped, "on 2 nodes")

@@ -15,7 +15,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/job"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
@@ -68,9 +68,9 @@ func admit(f *useralgo.Function, c prove.Case, maxBytes int64) error {
 	if err := record.Serves(f.Algorithm, c.Call(0)); err != nil {
 		return err
 	}
-	if c.Size > comm.MaxLocalRanks {
+	if c.Size > job.MaxLocalRanks {
 		return fmt.Errorf("algorithm %s is a plain function, which has to be run to be known, and that takes at most %d ranks; write it as a plan",
-			f.Algorithm.Name, comm.MaxLocalRanks)
+			f.Algorithm.Name, job.MaxLocalRanks)
 	}
 	var elements float64
 	for rank := range c.Size {

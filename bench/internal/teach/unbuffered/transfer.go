@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/plan"
 )
 
-// A rank is the [mail.Referee] of one rank.
+// A rank is the [mail.Mailbox] of one rank. Its methods end the calling goroutine where that has made a mistake.
 type rank struct {
 	*network
 	id      int
@@ -54,7 +54,7 @@ type transfer struct {
 	finished bool
 }
 
-func (r *rank) Send(m mail.Message) mail.Transfer {
+func (r *rank) send(m mail.Message) *transfer {
 	t := r.newTransfer(sending, m)
 	t.data = bytes.Clone(m.Memory())
 	r.begin(t, func() {
@@ -71,9 +71,6 @@ func (r *rank) Send(m mail.Message) mail.Transfer {
 	}
 	return t
 }
-
-func (r *rank) Receive(m mail.Message) mail.Transfer { return r.post(r.newTransfer(receiving, m)) }
-func (r *rank) Probe(m mail.Message) mail.Transfer   { return r.post(r.newTransfer(probing, m)) }
 
 func (r *rank) post(t *transfer) *transfer {
 	r.begin(t, func() {
@@ -100,7 +97,7 @@ func (r *rank) refuseSharing(t *transfer) {
 	}
 }
 
-func (r *rank) Refuse(call string, cause error) {
+func (r *rank) refuse(call string, cause error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if cause == nil {
@@ -233,8 +230,8 @@ func (t *transfer) complete() {
 	}
 }
 
-// Finish implements [mail.Transfer].
-func (t *transfer) Finish(wait bool) (mail.Message, bool) {
+// finish returns the message once the transfer is over. If wait is false and it is not, it returns false.
+func (t *transfer) finish(wait bool) (mail.Message, bool) {
 	if !t.await(wait) {
 		runtime.Gosched()
 		return mail.Message{}, false

@@ -17,8 +17,6 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
 	"github.com/tutti-hpc/tutti/collective"
-	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )
 
@@ -111,16 +109,15 @@ func run(cfg Config, f func(*collective.Comm) error) Outcome {
 		// This leaves room for a message of each element to each rank.
 		maxCalls: min(10_000+8*size*(size+min(cfg.Case.Count, 1<<20)), 1<<20, 1<<24/size),
 	}
-	referees := make([]mail.Referee, size)
 	for id := range size {
 		r := &rank{network: n, id: id, sent: map[int]int{}, heard: new(big.Int).SetBit(new(big.Int), id, 1)}
-		n.ranks, referees[id] = append(n.ranks, r), r
+		n.ranks = append(n.ranks, r)
 	}
 	outcome := make(chan Outcome)
 	go func() { // whose descendants are the goroutines of this run alone
 		defer close(n.over)
-		for id, c := range comm.Refereed(referees, cfg.Case.Nodes) {
-			go n.ranks[id].run(func() error { return f((*collective.Comm)(c)) })
+		for id, c := range n.communicators() {
+			go n.ranks[id].run(func() error { return f(c) })
 		}
 		outcome <- n.supervise()
 	}()

@@ -1,0 +1,110 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/tuning"
+)
+
+// Config is how a job runs.
+type Config struct {
+	Ranks     int  // of goroutines
+	InProcess bool // even under a launcher
+	Timeout   time.Duration
+	Tuning    string // the path of a table
+	Trace     Tracing
+	Check     bool
+	Debug     bool
+	NoShared  bool
+	Threads   mpi.Threads
+	// Node, if not nil, pretends that each rank is on the given node.
+	Node func(rank int) int
+	Limits
+}
+
+// Limits shrink what is large in a real job, so that small tests reach every path. Zero leaves each as it is.
+type Limits struct {
+	comm.Limits
+	MaxPiece int           // bytes of an MPI message
+	MaxTag   int           // of MPI
+	Complain time.Duration // how long a call is stuck before it says so
+	Patience time.Duration // how long a failed call waits for its memory
+}
+
+// newProcess returns a rank's process as far as its own settings decide it.
+func (cfg Config) newProcess(rank int, s *comm.Station) *comm.Process {
+	return &comm.Process{Station: s, Rank: rank, Limits: cfg.Limits.Limits, Check: cfg.Check, Debug: cfg.Debug}
+}
+
+// Setting changes a Config.
+type Setting struct{ apply func(*Config) }
+
+// Configure returns the setting that calls apply.
+func Configure(apply func(*Config)) Setting { return Setting{apply} }
+
+// NewConfig returns the defaults, changed by the environment and then by the settings.
+func NewConfig(settings ...Setting) (Config, error) {
+	cfg := Config{Ranks: 4, Threads: mpi.Serialized, Tuning: os.Getenv("TUTTI_TUNING"), Trace: Tracing{Path: os.Getenv("TUTTI_TRACE")}}
+	var errs [5]error
+	cfg.Check, errs[0] = flagFromEnv("TUTTI_CHECK")
+	cfg.Debug, errs[1] = flagFromEnv("TUTTI_DEBUG")
+	switch value := os.Getenv("TUTTI_TRANSPORT"); strings.ToLower(value) {
+	case "", "auto", "shm":
+	case "p2p":
+		cfg.NoShared = true
+	default:
+		errs[2] = fmt.Errorf("TUTTI_TRANSPORT is %q; it may be p2p, or shm, which is the default", value)
+	}
+	switch value := os.Getenv("TUTTI_MPI_THREADS"); strings.ToLower(value) {
+	case "", "serialized":
+	case "multiple":
+		cfg.Threads = mpi.Multiple
+	default:
+		errs[3] = fmt.Errorf("TUTTI_MPI_THREADS is %q; it may be multiple, or serialized, which is the default", value)
+	}
+	if value := os.Getenv("TUTTI_TIMEOUT"); value != "" {
+		if cfg.Timeout, errs[4] = time.ParseDuration(value); errs[4] != nil || cfg.Timeout < 0 {
+			cfg.Timeout, errs[4] = 0, fmt.Errorf("TUTTI_TIMEOUT is %q, not a duration such as 30s or 5m", value)
+		}
+	}
+	for _, s := range settings {
+		if s.apply != nil {
+			s.apply(&cfg)
+		}
+	}
+	if cfg.Timeout < 0 {
+		return cfg, fmt.Errorf("the time-out is %v, and must not be negative", cfg.Timeout)
+	}
+	return cfg, errors.Join(errs[:]...)
+}
+
+func flagFromEnv(name string) (bool, error) {
+	value := os.Getenv(name)
+	on, err := strconv.ParseBool(value)
+	if err != nil && value != "" {
+		return false, fmt.Errorf("%s is %q; it may be 1 or 0", name, value)
+	}
+	return on, nil
+}
+
+// readTable returns the text of a table, or a little more than is allowed.
+func readTable(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("tuning table: %w", err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, tuning.MaxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("tuning table: %w", err)
+	}
+	return text, nil
+}

@@ -1,0 +1,100 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
+	"github.com/tutti-hpc/tutti/internal/tuning"
+)
+
+const (
+	// MaxLocalRanks bounds the ranks that are goroutines.
+	MaxLocalRanks = 4096
+	// grace is how long a failed job waits for ranks that are busy outside Tutti.
+	grace = 5 * time.Second
+)
+
+// runLocal runs a job whose ranks are goroutines.
+func runLocal(cfg Config, f func(*comm.Comm) error) error {
+	if cfg.Ranks < 1 || cfg.Ranks > MaxLocalRanks {
+		return fmt.Errorf("cannot run %d ranks: in one process there may be 1 to %d", cfg.Ranks, MaxLocalRanks)
+	}
+	var table *tuning.Table
+	if cfg.Tuning != "" {
+		text, err := readTable(cfg.Tuning)
+		if err == nil {
+			table, err = tuning.Parse(cfg.Tuning, text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	logs, err := cfg.Trace.localLogs(cfg.Ranks)
+	if err != nil {
+		return err
+	}
+	var (
+		shared   = comm.NewLocalJob()
+		census   comm.Census
+		stopped  atomic.Pointer[error]
+		stop     = func(err error) { stopped.CompareAndSwap(nil, &err) }
+		stations = make([]comm.Station, cfg.Ranks)
+		results  = make(chan error, cfg.Ranks)
+		places   = make([]comm.Place, cfg.Ranks)
+		crowded  = cfg.Ranks > min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+		world    = comm.Blueprint{
+			ID: 1, Members: make([]int, cfg.Ranks),
+			Policy: stall.Policy{Crowded: crowded, Timeout: cfg.Timeout, Complain: cfg.Complain, Watch: stall.NewWatch()},
+		}
+	)
+	for rank := range cfg.Ranks {
+		if world.Members[rank] = rank; cfg.Node != nil {
+			places[rank].Node = int32(cfg.Node(rank))
+		}
+	}
+	census.Begin(cfg.Ranks)
+	for rank := range cfg.Ranks {
+		p := cfg.newProcess(rank, &stations[rank])
+		p.Local, p.Places, p.Table, p.Log, p.Crowded = shared, places, table, logs[rank], crowded
+		p.Stop, p.Stopped, p.Census = stop, &stopped, &census
+		go func() {
+			p.Adopt(p.New(world)).RunRank(f, func(err error) {
+				if err != nil {
+					stop(err)
+				}
+				census.Add(-1)
+				results <- err
+			})
+		}()
+	}
+	err = firstCause(results, cfg.Ranks)
+	for rank := 0; rank < cfg.Ranks && err == nil; rank++ {
+		err = stations[rank].Finish()
+	}
+	return cfg.Trace.saveLocal(logs, err)
+}
+
+// firstCause waits for n results, and returns the first error that is not just the echo of another.
+func firstCause(results <-chan error, n int) (first error) {
+	var giveUp <-chan time.Time
+	for range n {
+		select {
+		case err := <-results:
+			if err != nil && giveUp == nil {
+				giveUp = time.After(grace)
+			}
+			if err != nil && (first == nil || errors.Is(first, fault.ErrPeerFailed) && !errors.Is(err, fault.ErrPeerFailed)) {
+				first = err
+			}
+		case <-giveUp:
+			return first
+		}
+	}
+	return first
+}
