@@ -1,6 +1,7 @@
 package collective_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -232,3 +233,43 @@ func TestVCountsThatDisagreeNeverOverrun(t *testing.T) {
 		launch(t, l, longerBlock, "p2p", 2, strictMPI(t, l), "TUTTI_TEST_BLIND=3").RequireComplete(t, 2)
 	})
 }
+
+// causes provokes each cause that a caller may look for, and checks what the error says of its call.
+var causes = program("causes", func(c *collective.Comm) error {
+	rank, peer := c.Rank(), 1-c.Rank()
+	is := func(err, cause error, op string, peer int) error {
+		failed, ok := errors.AsType[*collective.Error](err)
+		if !ok || !errors.Is(err, cause) || failed.Op != op || failed.Rank != rank || failed.Peer != peer {
+			return fmt.Errorf("want %q in %s with peer %d, got %+v", cause, op, peer, failed)
+		}
+		return nil
+	}
+	freed, _ := c.Dup()
+	doomed, _ := c.Dup()
+	errs := []error{
+		freed.Free(),
+		is(collective.Barrier(freed), collective.ErrFreed, "barrier", -1),
+		is(collective.Send(freed, []int{1}, peer, 0), collective.ErrFreed, "send", peer),
+	}
+	x := []int{1}
+	if rank == 0 {
+		inside := collective.NewOp(func(a, b int) int {
+			errs = append(errs, is(collective.Barrier(doomed), collective.ErrBusy, "barrier", -1))
+			return a + b
+		})
+		ctx, cancel := context.WithCancel(context.Background())
+		cancel()
+		reduced := collective.Reduce(doomed, x, x, inside, 0)
+		return errors.Join(append(errs, reduced, same("the number of checks", len(errs), 4),
+			is(collective.Barrier(doomed, collective.WithContext(ctx)), context.Canceled, "barrier", -1),
+			is(collective.Barrier(doomed), collective.ErrDead, "barrier", -1),
+			is(collective.Recv(doomed, x, peer, 0), context.Canceled, "recv", peer),
+		)...)
+	}
+	return errors.Join(append(errs, collective.Reduce(doomed, nil, x, collective.NewOp(func(a, b int) int { return a + b }), 0),
+		is(collective.Recv(doomed, x, peer, 0), collective.ErrPeerFailed, "recv", peer),
+		is(collective.Barrier(doomed), collective.ErrDead, "barrier", -1),
+	)...)
+})
+
+func TestErrorsNameTheirCallAndCause(t *testing.T) { everywhere(t, causes, 2, "plain", "p2p") }
