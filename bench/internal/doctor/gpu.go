@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
@@ -22,9 +22,9 @@ func GPUs() Section {
 	return Section{"GPUs", slices.Concat(platform(cuda.CUDA), platform(cuda.HIP))}
 }
 
-// failure makes a finding of an error, whose advice follows a semicolon.
+// failure makes a finding of an error.
 func failure(status Status, err error) Finding {
-	text, advice, _ := strings.Cut(err.Error(), "; ")
+	text, advice := fault.Apart(err)
 	return Finding{status, text, advice}
 }
 

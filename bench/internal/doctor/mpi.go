@@ -19,6 +19,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
@@ -92,7 +93,7 @@ func try(ctx context.Context, where spawn.Where) ([]Finding, error) {
 		return nil, err
 	case err != nil:
 		// The error's own advice would be to run the doctor.
-		text, _, _ := strings.Cut(err.Error(), "; ")
+		text, _ := fault.Apart(err)
 		advice := "mend any setting above, and check that the launcher can run a C program; " + mpi.LibraryVariable + " names its library"
 		return []Finding{{Broken, text + ". " + output.start(), advice}}, nil
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
@@ -18,9 +20,9 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
-	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/plan"
 )
 
 // A guest is an algorithm of the program's own, which may hang or panic. It has
@@ -119,11 +121,14 @@ func at(line string) string {
 	return " at " + line
 }
 
-// What a rank reports of a trial begins with one of these, and the lowest says most about the cause.
+// A mishap is how a trial has failed on a rank. The lowest says most about the cause.
+type mishap int64
+
 const (
-	erred  = "1" // it failed by itself
-	waited = "2" // it was stuck in the call
-	echoed = "3" // it only suffered from the others
+	erred  mishap = iota // the rank failed by itself
+	waited               // it was stuck in the call
+	echoed               // it only suffered from the others
+	spared               // nothing has failed
 )
 
 // trial makes a guest's first call at a size, and returns on all ranks what went wrong, if anything did.
@@ -141,61 +146,60 @@ func (r *rank) trial(g *guest, bound bind.Bound, call workload.Call) (fault stri
 	// A rank that went on would be part of a deadlock on the communicator that the ranks need to agree.
 	afterwards := collective.Barrier(g.c)
 
-	report := ""
+	own, report := spared, ""
 	switch {
 	case inCall != nil:
-		report = classify(inCall, waited, g.c.Rank())
+		own, report = classify(inCall, waited, g.c.Rank())
 	case afterwards != nil:
-		report = classify(afterwards, echoed, g.c.Rank())
+		own, report = classify(afterwards, echoed, g.c.Rank())
 	}
-	reports, err := r.ranks.Texts(report)
-	if reports = slices.DeleteFunc(reports, func(text string) bool { return text == "" }); len(reports) == 0 {
+	mishaps, err := r.ranks.Numbers(int64(own))
+	worst := mishap(slices.Min(mishaps))
+	if err != nil || worst == spared {
 		return "", err
 	}
-	return fmt.Sprintf("at %s, %s; %s", units.Size(call.Bytes()), cause(reports), g.advice()), nil
+	if own != worst {
+		report = ""
+	}
+	reports, err := r.ranks.Texts(report)
+	if err != nil {
+		return "", err
+	}
+	reports = lo.Uniq(lo.Compact(reports))
+	cause := reports[0]
+	if worst == waited {
+		cause = "deadlock: " + some(reports)
+	}
+	return fmt.Sprintf("at %s, %s; %s", units.Size(call.Bytes()), cause, g.advice()), nil
 }
 
-// classify returns a rank's report on one line. stuck is the class of a wait that was given up.
-func classify(err error, stuck string, rank int) string {
-	text := strings.ReplaceAll(strings.ReplaceAll(err.Error(), ":\n  ", ": "), "\n  ", "; ")
+// classify returns a rank's mishap, and its report on one line. stuck is the mishap of a wait that was given up.
+func classify(err error, stuck mishap, rank int) (mishap, string) {
+	text := strings.Join(strings.Fields(err.Error()), " ")
 	standstill, listed := errors.AsType[*stall.Standstill](err)
+	_, namesRank := errors.AsType[*collective.Error](err)
 	switch {
-	case errors.Is(err, fault.ErrPeerFailed):
-		return echoed + text
+	case errors.Is(err, collective.ErrPeerFailed):
+		return echoed, text
 	case listed:
 		// It has the waits of all ranks, of which those in the barrier are no part of the algorithm.
 		var list []string
 		for _, wait := range standstill.Waits {
-			if !strings.Contains(wait.Text, " in barrier") {
+			if wait.Op != string(plan.Barrier) {
 				list = append(list, wait.Text)
 			}
 		}
 		if len(list) == 0 {
-			return stuck + text
+			return stuck, text
 		}
 		// A rank in the barrier may hear of it first, and then those in the call only see that rank fail.
-		return waited + some(list)
-	case errors.Is(err, fault.ErrDeadlock), errors.Is(err, fault.ErrTimeout):
-		return stuck + text
-	case strings.Contains(text, fmt.Sprintf("on rank %d", rank)):
-		return erred + text
+		return waited, some(list)
+	case errors.Is(err, collective.ErrDeadlock), errors.Is(err, collective.ErrTimeout):
+		return stuck, text
+	case namesRank:
+		return erred, text
 	}
-	return fmt.Sprintf("%son rank %d: %s", erred, rank, text)
-}
-
-// cause picks from the ranks' reports those that say most.
-func cause(reports []string) string {
-	class := slices.Min(reports)[:1]
-	var texts []string
-	for _, report := range reports {
-		if text, ok := strings.CutPrefix(report, class); ok && !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	if class == waited {
-		return "deadlock: " + some(texts)
-	}
-	return texts[0]
+	return erred, fmt.Sprintf("on rank %d: %s", rank, text)
 }
 
 func some(items []string) string {

@@ -19,6 +19,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
@@ -99,7 +100,10 @@ func (r *rank) bind(s series, c contender, buffers *bind.Buffers) (bind.Bound, e
 	// A library that was told to use an algorithm may find that it cannot serve this call.
 	buffers.Prime(s.own())
 	if err = bound.Once(); err != nil {
-		err = fmt.Errorf("the library rejects the call with these settings: %s", gist(err))
+		if own, ok := errors.AsType[mpi.Error](err); ok {
+			err = errors.New(own.Gist())
+		}
+		err = fmt.Errorf("the library rejects the call with these settings: %w", err)
 	}
 	return bound, r.ranks.Agree(err)
 }
@@ -137,20 +141,6 @@ func (r *rank) bindGuest(e *entry, s series, g *guest, buffers *bind.Buffers) (e
 	}
 	e.c, e.device, e.bound.Run = g.c, g.device, g.guard(e.bound.Run)
 	return nil
-}
-
-// gist returns the cause in an MPI's error. MPICH puts it last, below a stack that differs from call to call.
-func gist(err error) string {
-	text := strings.TrimSpace(err.Error())
-	i := strings.LastIndex(text, ": ")
-	if i < 0 || !strings.Contains(text, "error stack") {
-		return text
-	}
-	// MPI bounds the length of a message, so a deep stack may end within a function's name.
-	if cause := text[i+2:]; strings.Contains(cause, " ") {
-		return cause
-	}
-	return "its message ends before the cause"
 }
 
 func (r *rank) bindIn(g group, call workload.Call, c contender, buffers *bind.Buffers) (bind.Bound, error) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 )
 
@@ -113,7 +114,7 @@ func (d *Driver) start(lib dl.Library) error {
 	if d.Platform == HIP {
 		d.Version = fmt.Sprintf("HIP %d.%d", version/10_000_000, version/100_000%100)
 	} else if version < oldestCUDA {
-		return fmt.Errorf("%w: it is for %s; install one for CUDA %d.0 or later", ErrOldDriver, d.Version, oldestCUDA/1000)
+		return fault.Advise(fmt.Errorf("%w: it is for %s", ErrOldDriver, d.Version), fmt.Sprintf("install one for CUDA %d.0 or later", oldestCUDA/1000))
 	}
 	for i := range count {
 		info, code := d.native.describe(i)

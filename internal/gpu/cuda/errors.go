@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // The causes that callers can tell apart with [errors.Is]. Those of package dl come through as well.
@@ -74,7 +76,7 @@ func (d *Driver) explain(code int) error {
 	case c.advice == "":
 		return fmt.Errorf("%w (%s)", c.err, detail)
 	default:
-		return fmt.Errorf("%w (%s); %s", c.err, detail, c.advice)
+		return fault.Advise(fmt.Errorf("%w (%s)", c.err, detail), c.advice)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // The reasons why [Open] fails.
@@ -40,7 +42,7 @@ func Open(variable string, names ...string) (Library, error) {
 			return lib, err
 		}
 	}
-	return Library{}, fmt.Errorf("%s was %w; %s gives its path", names[0], ErrAbsent, variable)
+	return Library{}, fault.Advise(fmt.Errorf("%s was %w", names[0], ErrAbsent), variable+" gives its path")
 }
 
 func openOne(name string) (Library, error) {

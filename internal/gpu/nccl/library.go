@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 )
@@ -76,7 +77,7 @@ func Load(p cuda.Platform) (*Library, error) {
 	l.functions, l.has, missing = bind(file)
 	if file.Symbol("ncclGetVersion") != 0 {
 		if l.Version = versionOf(l.version()); l.Version < oldest {
-			return nil, fmt.Errorf("%s is %s, which is too old; set %s to the path of version %v or later", file.Path, l, vendor.variable, oldest)
+			return nil, fault.Advise(fmt.Errorf("%s is %s, which is too old", file.Path, l), fmt.Sprintf("set %s to the path of version %v or later", vendor.variable, oldest))
 		}
 	}
 	if missing != "" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
 )
@@ -47,7 +48,7 @@ func Load() (*Library, error) {
 		}
 		x, y, z := f.version()
 		if x != major {
-			return nil, fmt.Errorf("%s is NVSHMEM %d.%d.%d; set %s to the path of version %d", file.Path, x, y, z, Variable, major)
+			return nil, fault.Advise(fmt.Errorf("%s is NVSHMEM %d.%d.%d", file.Path, x, y, z), fmt.Sprintf("set %s to the path of version %d", Variable, major))
 		}
 		l, _ = loaded.LoadOrStore(file.Path, &Library{Version: fmt.Sprintf("%d.%d.%d", x, y, z), Path: file.Path, functions: f})
 	}

@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"errors"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
@@ -145,14 +144,4 @@ func (c *Comm) Tally(idle func() error) (Totals, error) {
 		}
 	}
 	return totals(), err
-}
-
-func failure(code int) error {
-	switch {
-	case code == codeWrongThread:
-		return oneThreadError("this call comes from another thread")
-	case code <= 0:
-		return nil
-	}
-	return errors.New("MPI: " + errorText(code))
 }

@@ -1,7 +1,6 @@
-package measure
+package mpi
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +13,6 @@ func TestGist(t *testing.T) {
 		stack + "not usable":         "not usable",
 		stack + "MPIR_Bcas":          "its message ends before the cause",
 	} {
-		assert.Equal(t, want, gist(errors.New(text)))
+		assert.Equal(t, want, Error(text).Gist())
 	}
 }

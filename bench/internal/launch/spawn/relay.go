@@ -14,6 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/collective"
+	"github.com/tutti-hpc/tutti/internal/fault"
 )
 
 // marker begins each line that rank 0 relays, to tell it from whatever else a launcher or a library prints.
@@ -83,9 +84,9 @@ func (j Job[M]) Launch(ctx context.Context, where Where, launcher *launch.Launch
 	case in.err != nil:
 		return in.err
 	case err != nil:
-		return fmt.Errorf("the job under %s failed (%w); see its own messages", shown, err)
+		return fault.Advise(fmt.Errorf("the job under %s failed (%w)", shown, err), "see its own messages")
 	case in.finished == 0:
-		return fmt.Errorf("%s exited with status 0, but the ranks did not finish; mpibench doctor tries each launcher", shown)
+		return fault.Advise(fmt.Errorf("%s exited with status 0, but the ranks did not finish", shown), seeDoctor)
 	case ranks > 0 && in.finished != ranks:
 		return fmt.Errorf("%s started a job of %d ranks, not %d", shown, in.finished, ranks)
 	}
@@ -115,7 +116,7 @@ func (in *inbox[M]) take(line string) error {
 	case err != nil:
 		in.err = fmt.Errorf("the launcher garbled a result (%w); run it without options that change its output", err)
 	case in.finished > 0:
-		in.err = errors.New("the launcher started several separate jobs in place of one; mpibench doctor tries each launcher")
+		in.err = fault.Advise(errors.New("the launcher started several separate jobs in place of one"), seeDoctor)
 	case e.Message != nil:
 		in.err = in.receive(*e.Message)
 	case e.Refusal != "":
@@ -130,3 +131,5 @@ func (in *inbox[M]) take(line string) error {
 	}
 	return in.err
 }
+
+const seeDoctor = "mpibench doctor tries each launcher"
