@@ -21,7 +21,17 @@ import (
 
 func TestREADME(t *testing.T) {
 	skipIfShort(t)
-	steps := stepsOf(t, "../README.md")
+	sessionWithLauncher(t, stepsOf(t, "../README.md"))
+}
+
+func TestTutorial(t *testing.T) {
+	skipIfShort(t)
+	fetchModules(t)
+	sessionWithLauncher(t, stepsOf(t, "tutorial.md"))
+}
+
+// sessionWithLauncher runs the steps with Open MPI's mpirun or, if that is not installed, those that need none.
+func sessionWithLauncher(t *testing.T, steps []step) {
 	launches := func(s step) bool { return strings.HasPrefix(s.command, "mpirun") }
 	ran := false
 	t.Run("with MPI", func(t *testing.T) {
@@ -42,14 +52,18 @@ func TestLabs(t *testing.T) {
 	pages, err := filepath.Glob("labs/*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, pages)
-	// The commands run offline, and go get reads more than a build has fetched: other systems' modules, and every go.mod.
-	for _, command := range []string{"download", "graph"} {
-		output, err := exec.CommandContext(t.Context(), "go", "mod", command).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
+	fetchModules(t)
 	path := pathWithoutMPI(t)
 	for _, page := range append(pages, "own-algorithms.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) { session(t, stepsOf(t, page), path) })
+	}
+}
+
+// fetchModules lets go get run offline. It reads more than a build has fetched: other systems' modules, and every go.mod.
+func fetchModules(t *testing.T) {
+	for _, command := range []string{"download", "graph"} {
+		output, err := exec.CommandContext(t.Context(), "go", "mod", command).CombinedOutput()
+		require.NoError(t, err, "%s", output)
 	}
 }
 

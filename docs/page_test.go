@@ -1,4 +1,4 @@
-// Package docs_test runs the commands that the README, the labs and own-algorithms.md print.
+// Package docs_test runs the commands that the README, the tutorial, the labs and own-algorithms.md print.
 //
 // Each line of an sh block is a command, which must succeed. A page is one shell
 // session, which begins in a stand-in for the checkout and builds the labs'
