@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
-	"golang.org/x/text/encoding"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/tutti-hpc/tutti/internal/host/textfile"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -48,7 +46,7 @@ func Parse(name string, data []byte) (*Table, error) {
 	if len(data) > MaxFileBytes {
 		return nil, fmt.Errorf("tuning table %s is longer than %d bytes", name, MaxFileBytes)
 	}
-	data, _, err := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), data)
+	data, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
 	if err != nil {
 		return nil, fmt.Errorf("tuning table %s: %w", name, err)
 	}
@@ -156,8 +154,6 @@ func parseRanks(word string) (lo, hi int, err error) {
 	return lo, hi, nil
 }
 
-const units = "KMG"
-
 // FormatSize writes a number of bytes as a table does: "-" for 0, "max" for [Unlimited].
 func FormatSize(n int) string {
 	switch n {
@@ -166,9 +162,10 @@ func FormatSize(n int) string {
 	case Unlimited:
 		return "max"
 	}
+	const prefixes = "KMG"
 	unit := ""
-	for i := 0; i < len(units) && n%1024 == 0; i++ {
-		n, unit = n/1024, units[i:i+1]
+	for i := 0; i < len(prefixes) && n%1024 == 0; i++ {
+		n, unit = n/1024, prefixes[i:i+1]
 	}
 	return strconv.Itoa(n) + unit
 }
@@ -180,11 +177,9 @@ func parseSize(column, word string) (int, error) {
 	case "max":
 		return Unlimited, nil
 	}
-	digits := strings.TrimRightFunc(word, unicode.IsLetter)
-	shift, known := map[string]int{"": 0, "k": 10, "m": 20, "g": 30}[word[len(digits):]]
-	n, err := strconv.Atoi(digits)
-	if err != nil || !known || n < 1 || n > Unlimited>>shift {
+	n, err := units.ParseSize(word)
+	if err != nil || n < 1 || n > Unlimited {
 		return 0, fmt.Errorf("%s is %.40q, not a size such as 512, 4K, 2M or max", column, word)
 	}
-	return n << shift, nil
+	return int(n), nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
 const lockName = ".lock"
@@ -170,7 +171,7 @@ func (f *Folder) reconcile() error {
 		} else if err != nil {
 			return err
 		}
-		file, err := result.Read(bytes.NewReader(content))
+		file, err := result.Read(textfile.NewReader(bytes.NewReader(content)))
 		if err == nil && len(file.Gaps) == 0 {
 			f.finish(j, file.Runs[0])
 			continue

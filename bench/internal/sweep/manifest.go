@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
 // Version is the version of the manifest's format. Adding a field does not raise it.
@@ -60,12 +63,12 @@ type Attempt struct {
 
 // ParseManifest reads a manifest. Unknown fields are ignored.
 func ParseManifest(content []byte) (*Manifest, error) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		return nil, errors.New("the file is in UTF-16; save it as UTF-8")
+	content, err := io.ReadAll(textfile.NewReader(bytes.NewReader(content)))
+	if err != nil {
+		return nil, err
 	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	m := new(Manifest)
-	err := json.Unmarshal(content, m)
+	err = json.Unmarshal(content, m)
 	line := func(offset int64) int { return 1 + bytes.Count(content[:offset], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d: not JSON: %w", line(syntax.Offset), err)

@@ -12,8 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
 // A format is a kind of file that holds results.
@@ -64,13 +63,17 @@ func (o Options) readFile(path string) (*Set, error) {
 	return o.read(file, path)
 }
 
-// read takes UTF-8, or UTF-16 with a byte-order mark, which is what Windows PowerShell's ">" writes. Either may be in gzip.
+// read takes text, which may be in gzip.
 func (o Options) read(r io.Reader, path string) (*Set, error) {
 	r, err := unpack(r)
 	if err != nil {
 		return nil, err
 	}
-	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	raw := bufio.NewReader(r)
+	if isArchive(raw) {
+		return nil, errors.New("an archive or a workbook; unpack it, or save it as CSV")
+	}
+	r = textfile.NewReader(raw)
 	var start bytes.Buffer
 	_, err = io.CopyN(&start, r, headSize)
 	head, in := start.Bytes(), io.MultiReader(&start, r)
@@ -79,9 +82,8 @@ func (o Options) read(r io.Reader, path string) (*Set, error) {
 		return nil, err
 	case len(head) < headSize && len(bytes.TrimSpace(head)) == 0:
 		return nil, errEmpty
-	}
-	if err := refuseBinary(head); err != nil {
-		return nil, err
+	case isBinary(head):
+		return nil, errBinary
 	}
 	for _, f := range formats {
 		if f.recognises(head) {
@@ -103,24 +105,23 @@ type noResult struct{ error }
 
 func (noResult) Is(target error) bool { return target == errNoResult }
 
-// refuseBinary lets NUL bytes pass, which a log has where its file server lost a block.
-func refuseBinary(head []byte) error {
+func isArchive(raw *bufio.Reader) bool {
 	const tarMark = 257
-	archives := []string{"PK\x03\x04", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh9", "\x1f\x8b"}
-	if slices.ContainsFunc(archives, func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }) ||
-		len(head) > tarMark && bytes.HasPrefix(head[tarMark:], []byte("ustar")) {
-		return errors.New("an archive or a workbook; unpack it, or save it as CSV")
-	}
+	head, _ := raw.Peek(tarMark + len("ustar")) // The next read meets the same error.
+	marks := []string{"PK\x03\x04", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh9", "\x1f\x8b"}
+	return slices.ContainsFunc(marks, func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }) ||
+		len(head) > tarMark && string(head[tarMark:]) == "ustar"
+}
+
+// isBinary lets NUL bytes pass, which a log has where its file server lost a block.
+func isBinary(head []byte) bool {
 	controls := 0
 	for _, c := range head {
 		if c != 0 && c < ' ' && !strings.ContainsRune("\t\n\r\f\b\a\x1b", rune(c)) {
 			controls++
 		}
 	}
-	if controls > 4+len(head)/100 {
-		return errBinary
-	}
-	return nil
+	return controls > 4+len(head)/100
 }
 
 // unpack returns what a gzip file holds, and any other file as it is.

@@ -160,14 +160,15 @@ func (r *record) wrong() *int64 {
 }
 
 var (
-	// numberWith holds the form of a number for each decimal mark. Thousands may be grouped.
+	// numberWith holds the form of a number for each decimal mark. Thousands may be grouped,
+	// also by U+FFFD, which is what a no-break space or an apostrophe of a Windows code page reads as.
 	numberWith = map[string]*regexp.Regexp{
-		".": regexp.MustCompile(`^\+?((\d+|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$`),
-		",": regexp.MustCompile(`^\+?((\d+|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?|,\d+)([eE][+-]?\d+)?$`),
+		".": regexp.MustCompile(`^\+?((\d+|[1-9]\d{0,2}([, '’\x{a0}\x{202f}\x{fffd}]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$`),
+		",": regexp.MustCompile(`^\+?((\d+|[1-9]\d{0,2}([. '’\x{a0}\x{202f}\x{fffd}]\d{3})+)(,\d*)?|,\d+)([eE][+-]?\d+)?$`),
 	}
 	plain = map[string]*strings.Replacer{
-		".": strings.NewReplacer(",", "", " ", "", "'", "", "’", "", "\u00a0", "", "\u202f", ""),
-		",": strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "’", "", "\u00a0", "", "\u202f", ""),
+		".": strings.NewReplacer(",", "", " ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "", "\ufffd", ""),
+		",": strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "", "\ufffd", ""),
 	}
 	ambiguous = regexp.MustCompile(`^\+?[1-9]\d{0,2}[.,]\d{3}$`)
 )

@@ -10,11 +10,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccl"
-	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -110,7 +108,7 @@ type sheetRow struct {
 }
 
 func (r sheetRow) blank() bool {
-	return r.err == nil && !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Trim(cell, " \t\r\n\x00\x1a\u00a0") != "" })
+	return r.err == nil && !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Trim(cell, " \t\r\n\x00\x1a\u00a0\ufffd") != "" })
 }
 
 // readRows splits a file at the delimiter of its first heading.
@@ -121,10 +119,6 @@ func readRows(in io.Reader, isHeading func(cells []string) bool) ([]sheetRow, er
 		return nil, err
 	case len(content) > maxSheet:
 		return nil, fmt.Errorf("a CSV file may have up to %d MiB; split it", maxSheet>>20)
-	case !utf8.Valid(content):
-		if content, err = charmap.Windows1252.NewDecoder().Bytes(content); err != nil {
-			return nil, err
-		}
 	}
 	if !bytes.Contains(content, []byte("\n")) {
 		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
@@ -187,6 +181,7 @@ func (o Options) readRecords(records []*record, path string) *Set {
 	if bad > maxComplaints {
 		s.Warnings = append(s.Warnings, Warning{Path: path, Text: fmt.Sprintf("%d more rows are left out", bad-maxComplaints)})
 	}
+	s.noteLostLetters(records)
 	inferRequests(s.Set)
 	log := o.newLog(path)
 	nccl.AddRecords(log, s.printed)
@@ -203,6 +198,18 @@ func (s *sheet) noteRounding(r *record) {
 		if r.losesDigits(name) {
 			s.Notes = append(s.Notes, Warning{s.path, r.line, fmt.Sprintf("%s is %s, which a spreadsheet may have rounded; save it with all its digits", name, r.text(name))})
 			return
+		}
+	}
+}
+
+// noteLostLetters tells of the first row with a character that could not be decoded.
+func (s *sheet) noteLostLetters(records []*record) {
+	for _, r := range records {
+		for _, name := range []string{"collective", "algorithm", "backend", "label", "settings", "source", "gpu"} {
+			if text := r.text(name); strings.ContainsRune(text, unicode.ReplacementChar) {
+				s.Warnings = append(s.Warnings, Warning{s.path, r.line, fmt.Sprintf("%s is %.40q, with letters that are not UTF-8; names that differ only in those count as one, so save the file as CSV UTF-8", name, text)})
+				return
+			}
 		}
 	}
 }

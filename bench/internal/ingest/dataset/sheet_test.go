@@ -39,7 +39,6 @@ func TestSpreadsheetForms(t *testing.T) {
 		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
 		"CR":             strings.ReplaceAll(plain, "\n", "\r"),
 		"UTF-16":         wide,
-		"Windows-1252":   strings.ReplaceAll(plain, "é", "\xe9"),
 		"decomposed":     strings.ReplaceAll(plain, "é", "e\u0301"),
 		"tabs":           strings.ReplaceAll(plain, ",", "\t"),
 		"spaces":         strings.ReplaceAll(plain, ",", ", "),
@@ -58,6 +57,35 @@ func TestSpreadsheetForms(t *testing.T) {
 			assert.Equal(t, [][2]float64{{8, 0.5}, {4096, 1234.5}},
 				dataset.Map(s.Rows, func(r dataset.Row) [2]float64 { return [2]float64{float64(r.Bytes), r.Time} }))
 		})
+	}
+}
+
+func TestWindows1252(t *testing.T) {
+	const heading = "Dur\xe9e en \xb5s\ncollective;algorithm;ranks;bytes;time_us;label\n"
+	s := loadText(t, heading+"allreduce;ring;2;4\xa0096;1\xa0234,5;\n\xa0;;\n")
+	assert.Empty(t, s.Warnings)
+	require.Len(t, s.Rows, 1)
+	assert.EqualValues(t, 4096, s.Rows[0].Bytes)
+	assert.Equal(t, 1234.5, s.Rows[0].Time)
+
+	s = loadText(t, heading+"allreduce;ring;2;8;0,5;\xe9t\xe9\nallreduce;ring;2;16;0,5;\xe9t\xe9\n")
+	assert.Equal(t, []string{"ring, \ufffdt\ufffd"}, names(s))
+	require.Len(t, s.Warnings, 1)
+	assert.Regexp(t, "line 3: label is .* save the file as CSV UTF-8", s.Warnings[0].String())
+}
+
+func TestMicrosecondsAreNeverAnotherUnit(t *testing.T) {
+	for content, want := range map[string]string{
+		"collective;algorithm;ranks;bytes;time (µs)\nallreduce;ring;2;8;0,5\n": "no column time_us",
+		"batch;microbatch;tokens/s;iteration time (µs)\n2;1;1000;3\n":          "no column iteration_ms",
+		"batch;microbatch;tokens/µs;iteration time (ms)\n2;1;1000;3\n":         "no column tokens_per_s",
+		"time (µs);\nMB\\Batch;2\n1;3\n":                                       "no title above the table says what it holds",
+	} {
+		for _, micro := range []string{"µ", "\xb5"} {
+			s := dataset.Read(dataset.Options{}, strings.ReplaceAll(content, "µ", micro))
+			assert.True(t, s.Empty(), content)
+			assert.Contains(t, strings.Join(warnings(s), "\n"), want)
+		}
 	}
 }
 
