@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,7 +12,6 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
 	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
-	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
@@ -35,7 +31,7 @@ func (d *drawing) declare(flags *pflag.FlagSet) {
 	flags.Var(many(&d.collectives, "all", notEmpty, func() []string { return nil }), "collective",
 		"the collectives to take from the inputs; pipeline is microbatching")
 	d.inputFlags.declare(flags)
-	flags.BoolVar(&d.force, "force", false, "also overwrite files that mpibench did not write, or that were edited since")
+	flags.BoolVar(&d.force, "force", false, "overwrite files that exist with other content")
 }
 
 const drawingHelp = `An INPUT is a result that --out stored, CSV from --format csv, any log that import
@@ -72,8 +68,8 @@ func (p *program) plotCommand() *cobra.Command {
 }
 
 func (p *program) plot(inputs []string, d drawing, formats []chart.Format) error {
-	if info, err := os.Stat(d.out); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file; --out takes a folder", d.out)
+	if err := outfile.CheckFolder(d.out); err != nil {
+		return err
 	}
 	set, figures, err := p.figures(inputs, d)
 	if err != nil {
@@ -85,40 +81,19 @@ func (p *program) plot(inputs []string, d drawing, formats []chart.Format) error
 	if missing := chart.Unprintable(set); missing != "" && !slices.Equal(formats, []chart.Format{chart.SVG}) {
 		p.note(fmt.Sprintf("warning: the font has no %.20q; only --format svg can show them", missing))
 	}
-	if err := os.MkdirAll(d.out, 0o777); err != nil {
-		return err
-	}
-	pathOf := func(f chart.Figure, format chart.Format) string {
-		return filepath.Join(d.out, f.Name+"."+string(format))
-	}
-	var paths []string
+	var outputs []outfile.Output
 	for _, f := range figures {
 		for _, format := range formats {
-			paths = append(paths, pathOf(f, format))
+			path := filepath.Join(d.out, f.Name+"."+string(format))
+			outputs = append(outputs, outfile.Output{Path: path, Content: func() ([]byte, error) { return f.Encode(format) }})
 		}
 	}
-	// Nothing is written unless all can be.
-	for _, path := range paths {
-		if err := d.write(path, nil, set); err != nil {
-			return err
-		}
-	}
-	err = chart.Each(figures, func(_ int, f chart.Figure) error {
-		for _, format := range formats {
-			content, err := f.Encode(format)
-			if err != nil {
-				return fmt.Errorf("cannot draw %s: %w", pathOf(f, format), err)
-			}
-			if err := d.write(pathOf(f, format), content, set); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := outfile.WriteAll(outputs, d.force, set.Files); err != nil {
 		return err
 	}
-	fmt.Fprintln(p.stdout, strings.Join(paths, "\n"))
+	for _, o := range outputs {
+		fmt.Fprintln(p.stdout, o.Path)
+	}
 	return wrongDataIn(set)
 }
 
@@ -141,25 +116,6 @@ func (p *program) figures(inputs []string, d drawing) (*dataset.Set, []chart.Fig
 	return set, dataset.Filter(figures, func(f chart.Figure) bool {
 		return slices.Contains(d.kinds, f.Kind) && (len(d.collectives) == 0 || slices.Contains(d.collectives, f.Topic))
 	}), nil
-}
-
-// write replaces a file that mpibench wrote and nobody has edited; with --force any but an input.
-// Without content it only finds out whether it could.
-func (d drawing) write(path string, content []byte, set *dataset.Set) error {
-	if info, err := os.Stat(path); err == nil && slices.ContainsFunc(set.Files, func(input string) bool {
-		other, err := os.Stat(input)
-		return err == nil && os.SameFile(info, other)
-	}) {
-		return fmt.Errorf("%s is one of the inputs; choose another name", path)
-	}
-	file, err := outfile.Reserve(path, d.force || stamp.Intact(path))
-	if err != nil {
-		return err
-	}
-	if content != nil {
-		_, err = file.Write(content)
-	}
-	return cmp.Or(err, file.Close())
 }
 
 func wrongDataIn(set *dataset.Set) error {

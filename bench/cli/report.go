@@ -2,11 +2,10 @@ package cli
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 	"github.com/tutti-hpc/tutti/bench/internal/output/report"
 )
 
@@ -44,14 +43,8 @@ func (p *program) report(inputs []string, d drawing, title string) error {
 	if err != nil {
 		return err
 	}
-	page, err := report.HTML(title, set, figures)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(d.out)), 0o777); err != nil {
-		return err
-	}
-	if err := d.write(d.out, page, set); err != nil {
+	page := outfile.Output{Path: d.out, Content: func() ([]byte, error) { return report.HTML(title, set, figures) }}
+	if err := outfile.WriteAll([]outfile.Output{page}, d.force, set.Files); err != nil {
 		return err
 	}
 	p.note("wrote " + d.out)

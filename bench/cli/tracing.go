@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/job"
 	"github.com/tutti-hpc/tutti/internal/trace"
@@ -53,8 +54,8 @@ func (f *traceFlag) vet(force bool) error {
 	if f.target == "" {
 		return nil
 	}
-	if info, err := os.Stat(f.path); err == nil && info.Mode().IsRegular() && !force {
-		return fmt.Errorf("%s exists; choose another name, or pass --force to overwrite it", f.path)
+	if err := outfile.Check(f.path, force); err != nil {
+		return err
 	}
 	return trace.Writable(f.target, force)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
@@ -66,10 +67,24 @@ func (f *Folder) Close() error { return f.lock.Close() }
 // Path returns where a file that the manifest names is.
 func (f *Folder) Path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
+// Runs returns the results of the finished jobs, in the manifest's order.
+func (f *Folder) Runs() []result.Run {
+	var runs []result.Run
+	for _, j := range f.Jobs {
+		if run, finished := f.runs[j]; finished {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Pooled returns the pooled results of the finished jobs.
+func (f *Folder) Pooled() []result.Run { return result.Pool(f.Runs()) }
+
 // claim makes the folder and locks it. The system lets go of the lock when the process ends, however it does.
 func (f *Folder) claim(afresh bool) error {
-	if info, err := os.Stat(f.dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file, and a sweep needs a folder; choose another name", f.dir)
+	if err := outfile.CheckFolder(f.dir); err != nil {
+		return err
 	}
 	if err := os.MkdirAll(f.dir, 0o777); err != nil {
 		return fmt.Errorf("cannot make the sweep's folder: %w", err)
@@ -206,24 +221,12 @@ func (f *Folder) finish(j *Job, run result.Run) {
 
 // save replaces the manifest in one step.
 func (f *Folder) save() error {
-	draft, err := os.Create(f.Path("." + ManifestName + ".draft"))
-	if err != nil {
-		return err
-	}
-	defer draft.Close()
-	encoder := json.NewEncoder(draft)
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(f.Manifest); err != nil {
 		return err
 	}
-	return publish(draft, f.Path(ManifestName))
-}
-
-// publish closes a file and, once its content is on disk, gives it its real name.
-func publish(file *os.File, path string) error {
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return outfile.Replace(f.Path(ManifestName), content.Bytes())
 }

@@ -36,7 +36,7 @@ type Runner struct {
 var errTimeLimit = errors.New("time limit")
 
 // Run makes one attempt at each unfinished job. A job that fails is recorded, and is no
-// error. Run stops early only if ctx is done, with job.ErrInterrupted, or if the folder cannot be written.
+// error. Run stops early only if ctx is done, with spawn.ErrInterrupted, or if the folder cannot be written.
 func (f *Folder) Run(ctx context.Context, r Runner) error {
 	queue := order(f.Jobs, f.Plan.Repeat)
 	finished := len(f.Jobs) - len(queue)
@@ -94,7 +94,10 @@ func (f *Folder) attempt(ctx context.Context, r Runner, j *Job, name string) err
 	case in.unstored != nil:
 		return in.unstored
 	case err == nil && in.run.End != nil:
-		if err := publish(partial, f.Path(j.result())); err != nil {
+		if err := errors.Join(partial.Sync(), partial.Close()); err != nil {
+			return err
+		}
+		if err := os.Rename(partial.Name(), f.Path(j.result())); err != nil {
 			return err
 		}
 		f.finish(j, in.run)

@@ -16,6 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func planOf(repeat int, values ...string) Plan {
@@ -88,6 +89,13 @@ func TestResultsOutrankTheManifest(t *testing.T) {
 	f.Jobs[0].settle(Running, "")
 	require.NoError(t, f.save())
 	require.NoError(t, os.Remove(f.Path(f.Jobs[1].result())))
+	for _, name := range []string{f.Jobs[0].result(), ManifestName} {
+		content, err := os.ReadFile(f.Path(name))
+		require.NoError(t, err)
+		resaved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(content)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(f.Path(name), resaved, 0o666))
+	}
 	require.NoError(t, os.Truncate(f.Path(f.Jobs[2].result()), 400))
 
 	f, launched := run(t, dir, p, false)

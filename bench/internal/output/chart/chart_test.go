@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -206,9 +205,9 @@ func TestFiles(t *testing.T) {
 	for _, format := range Formats() {
 		content, err := f.Encode(format)
 		require.NoError(t, err)
-		path := filepath.Join(t.TempDir(), "figure")
-		require.NoError(t, os.WriteFile(path, content, 0o666))
-		assert.True(t, stamp.Intact(path), format)
+		again, err := f.Encode(format)
+		require.NoError(t, err)
+		assert.True(t, bytes.Equal(content, again), "%s differs when it is drawn again", format)
 		switch format {
 		case PNG:
 			image, err := png.Decode(bytes.NewReader(content))
@@ -217,6 +216,7 @@ func TestFiles(t *testing.T) {
 			assert.Contains(t, string(content), "pHYs\x00\x00\x2e\x23\x00\x00\x2e\x23\x01", "11811 pixels to the metre")
 		case PDF:
 			assert.Regexp(t, `(?s)\A%PDF-.*\nstartxref\n\d+\n%%EOF\n\z`, strings.ToValidUTF8(string(content), ""))
+			assert.Contains(t, string(content), "/CreationDate (D:19700101000000)")
 		case SVG:
 			assert.Contains(t, string(content), ">Time per call (µs)<")
 		}

@@ -8,12 +8,9 @@ import (
 	"html"
 	"image/png"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -39,14 +36,14 @@ const (
 	maxPixels = 60e6
 )
 
-// Encode returns the content of the figure's file, which [stamp.Intact] recognises.
+// Encode returns the content of the figure's file. The same figure always gives the same bytes.
 func (f Figure) Encode(format Format) ([]byte, error) {
 	switch format {
 	case PNG:
 		return f.png()
 	case SVG:
 		element, err := f.svg(` xmlns="http://www.w3.org/2000/svg"`)
-		return stamp.Markup([]byte(`<?xml version="1.0" encoding="UTF-8"?>` + "\n" + element)), err
+		return []byte(`<?xml version="1.0" encoding="UTF-8"?>` + "\n" + element), err
 	case PDF:
 		return f.pdf()
 	}
@@ -55,16 +52,6 @@ func (f Figure) Encode(format Format) ([]byte, error) {
 
 // Element returns the figure as an svg element for an HTML page. All text in it is escaped.
 func (f Figure) Element() (string, error) { return f.svg("") }
-
-// Each calls do for every figure, on all processors, and returns the first error.
-func Each(figures []Figure, do func(int, Figure) error) error {
-	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 16)) // each holds an image of some 10 MB
-	for i, f := range figures {
-		group.Go(func() error { return do(i, f) })
-	}
-	return group.Wait()
-}
 
 // svg gives the drawing of gonum/plot a root with a title, and fonts to fall back on that have the same widths.
 func (f Figure) svg(attributes string) (string, error) {
@@ -82,7 +69,7 @@ func (f Figure) svg(attributes string) (string, error) {
 		attributes, f.width().Points(), height.Points(), html.EscapeString(printable(f.Title, maxRunes)), content), nil
 }
 
-// png adds the resolution, which Go's encoder leaves out, and the stamp.
+// png adds the resolution, which Go's encoder leaves out.
 func (f Figure) png() ([]byte, error) {
 	height, drawOn := f.layOut()
 	dpi := min(fullDPI, math.Floor(math.Sqrt(maxPixels/float64(f.width()/vg.Inch*height/vg.Inch))))
@@ -92,24 +79,9 @@ func (f Figure) png() ([]byte, error) {
 	if err := png.Encode(&out, canvas.Image()); err != nil {
 		return nil, err
 	}
-	const (
-		headerEnd = 8 + 25 // the signature and IHDR
-		endLength = 12     // IEND
-		keyword   = "Comment\x00"
-	)
-	encoded := out.Bytes()
-	perMetre := binary.BigEndian.AppendUint32(nil, uint32(math.Round(dpi/0.0254)))
-	file := appendChunk(slices.Clone(encoded[:headerEnd]), "pHYs", 9, func(file []byte) []byte {
-		return slices.Concat(file, perMetre, perMetre, []byte{1})
-	})
-	file = append(file, encoded[headerEnd:len(encoded)-endLength]...)
-	file = appendChunk(file, "tEXt", len(keyword)+stamp.Length, func(file []byte) []byte { return stamp.Append(append(file, keyword...)) })
-	return append(file, encoded[len(encoded)-endLength:]...), nil
-}
-
-func appendChunk(file []byte, kind string, length int, appendData func([]byte) []byte) []byte {
-	file = binary.BigEndian.AppendUint32(file, uint32(length))
-	start := len(file)
-	file = appendData(append(file, kind...))
-	return binary.BigEndian.AppendUint32(file, crc32.ChecksumIEEE(file[start:]))
+	const headerEnd = 8 + 25 // the signature and IHDR
+	word := func(x uint32) []byte { return binary.BigEndian.AppendUint32(nil, x) }
+	perMetre := word(uint32(math.Round(dpi / 0.0254)))
+	chunk := slices.Concat([]byte("pHYs"), perMetre, perMetre, []byte{1})
+	return slices.Insert(out.Bytes(), headerEnd, slices.Concat(word(9), chunk, word(crc32.ChecksumIEEE(chunk)))...), nil
 }

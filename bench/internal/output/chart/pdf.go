@@ -2,11 +2,10 @@ package chart
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"slices"
+	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
+	"codeberg.org/go-pdf/fpdf"
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/image/math/fixed"
 	"golang.org/x/text/encoding/charmap"
@@ -15,6 +14,13 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgpdf"
 )
+
+// A PDF would otherwise differ each time by its dates and the order of its fonts. vgpdf has no way to set these for one file.
+func init() {
+	fpdf.SetDefaultCreationDate(time.Unix(0, 0).UTC())
+	fpdf.SetDefaultModificationDate(time.Unix(0, 0).UTC())
+	fpdf.SetDefaultCatalogSort(true)
+}
 
 func (f Figure) pdf() (file []byte, err error) {
 	// gonum/plot prepares the font in a temporary folder, and panics if it cannot.
@@ -27,15 +33,8 @@ func (f Figure) pdf() (file []byte, err error) {
 	canvas := pdfCanvas{vgpdf.New(f.width(), height)}
 	drawOn(draw.New(embeddedFont{canvas}))
 	var out bytes.Buffer
-	if _, err := canvas.WriteTo(&out); err != nil {
-		return nil, err
-	}
-	// A comment here moves no object, and leaves the last lines where readers look for them.
-	at := bytes.LastIndex(out.Bytes(), []byte("startxref"))
-	if at < 0 {
-		return nil, errors.New("the PDF has no trailer")
-	}
-	return slices.Concat(stamp.Append(append(out.Bytes()[:at:at], "% "...)), []byte("\n"), out.Bytes()[at:]), nil
+	_, err = canvas.WriteTo(&out)
+	return out.Bytes(), err
 }
 
 // pdfCanvas makes up for vgpdf's font, which takes bytes of Windows-1252 and would garble even µ.

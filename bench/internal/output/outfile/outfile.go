@@ -7,7 +7,41 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/moby/sys/atomicwriter"
 )
+
+// Check refuses a path that names a folder, or a file unless overwrite is set. A pipe or a device has nothing to lose.
+func Check(path string, overwrite bool) error {
+	switch info, err := os.Stat(path); {
+	case err != nil: // If something is wrong, opening it will say so.
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name a file", path)
+	case info.Mode().IsRegular() && !overwrite:
+		return fmt.Errorf("%s exists; choose another name, or pass --force to overwrite it", path)
+	}
+	return nil
+}
+
+// CheckFolder refuses a path that names anything but a folder. The folder need not exist.
+func CheckFolder(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file; name a folder", path)
+	}
+	return nil
+}
+
+// CheckNoInput refuses a path that names one of the inputs, by whatever name.
+func CheckNoInput(path string, inputs []string) error {
+	if info, err := os.Stat(path); err == nil && slices.ContainsFunc(inputs, func(input string) bool {
+		other, err := os.Stat(input)
+		return err == nil && os.SameFile(info, other)
+	}) {
+		return fmt.Errorf("%s is one of the inputs, and would be lost; choose another name", path)
+	}
+	return nil
+}
 
 // File is a file reserved for output. Until the first write it is left as it
 // was found, so a job that fails to start neither empties nor leaves a file.
@@ -25,13 +59,11 @@ func Reserve(path string, overwrite bool) (*File, error) {
 		return &File{file: file, created: true}, nil
 	}
 	info, statErr := os.Stat(path)
-	switch {
-	case statErr != nil:
+	if statErr != nil {
 		return nil, cannotWrite(path, err)
-	case info.IsDir():
-		return nil, fmt.Errorf("%s is a folder; name a file", path)
-	case info.Mode().IsRegular() && !overwrite:
-		return nil, fmt.Errorf("%s exists; choose another name, or pass --force to overwrite it", path)
+	}
+	if err := Check(path, overwrite); err != nil {
+		return nil, err
 	}
 	if file, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
 		return nil, cannotWrite(path, err)
@@ -72,20 +104,23 @@ func (f *File) CloseAs(content []byte) error {
 	if err := errors.Join(err, f.Close()); err != nil || !f.written || !info.Mode().IsRegular() {
 		return err
 	}
-	path, err := filepath.EvalSymlinks(f.file.Name())
-	if err != nil {
+	if err := Replace(f.file.Name(), content); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".mpibench-draft-")
-	if errors.Is(err, fs.ErrPermission) {
-		return nil
+	return nil
+}
+
+// Replace gives a file of mpibench's own new content in one step, so that a kill leaves the old or the new.
+// The file keeps its permissions, and a link to it stays one. If there is no such file, it is made.
+func Replace(path string, content []byte) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.WriteFile(path, content, 0o666)
 	} else if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Chmod(info.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
+	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return atomicwriter.WriteFile(path, content, info.Mode().Perm())
 }

@@ -1,6 +1,7 @@
 package outfile
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -65,4 +66,39 @@ func TestCloseAsReplacesTheFileBehindALink(t *testing.T) {
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Len(t, entries, 2)
+}
+
+func TestReplaceKeepsPermissions(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "manifest")
+	require.NoError(t, Replace(path, []byte("first")))
+	require.NoError(t, os.Chmod(path, 0o660))
+	before, err := os.Stat(path)
+	require.NoError(t, err)
+	require.NoError(t, Replace(path, []byte("second")))
+	after, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.Equal(t, before.Mode(), after.Mode())
+	assert.EqualValues(t, len("second"), after.Size())
+}
+
+func TestWriteAllWritesAllOrNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	output := func(path, content string) Output {
+		return Output{path, func() ([]byte, error) { return []byte(content), nil }}
+	}
+	require.NoError(t, WriteAll([]Output{output("plots/a", "one")}, false, nil))
+	require.NoError(t, WriteAll([]Output{output("plots/a", "one"), output("plots/b", "one")}, false, nil))
+	assert.FileExists(t, "plots/b")
+
+	unwanted := Output{"plots/c", func() ([]byte, error) { return nil, errors.New("drawn before all were checked") }}
+	changed := []Output{unwanted, output("plots/a", "two"), output("plots/b", "two")}
+	require.ErrorContains(t, WriteAll(changed, false, nil), "plots/a exists")
+	require.ErrorContains(t, WriteAll(changed, true, []string{"./plots/b"}), "plots/b is one of the inputs")
+	assert.NoFileExists(t, "plots/c")
+	require.NoError(t, WriteAll([]Output{output("plots/a", "one")}, false, nil), "it is as it was")
+
+	require.NoError(t, WriteAll(changed[1:], true, nil))
+	content, err := os.ReadFile("plots/a")
+	require.NoError(t, err)
+	assert.Equal(t, "two", string(content))
 }

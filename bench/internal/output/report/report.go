@@ -7,13 +7,14 @@ import (
 	_ "embed" // the page's parts
 	"encoding/base64"
 	"html/template"
+	"runtime"
 	"slices"
 	"unicode"
 
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
-	"github.com/tutti-hpc/tutti/bench/internal/output/stamp"
+	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -51,15 +52,19 @@ type figure struct {
 	SVG         template.HTML
 }
 
-// HTML returns the page, which [stamp.Intact] recognises.
+// HTML returns the page.
 func HTML(title string, set *dataset.Set, figures []chart.Figure) ([]byte, error) {
 	drawn := make([]figure, len(figures))
-	err := chart.Each(figures, func(i int, f chart.Figure) error {
-		element, err := f.Element()
-		drawn[i] = figure{f.Name, f.Topic, template.HTML(element)}
-		return err
-	})
-	if err != nil {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, f := range figures {
+		group.Go(func() error {
+			element, err := f.Element()
+			drawn[i] = figure{f.Name, f.Topic, template.HTML(element)}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	// A browser reads CRLF, which a checkout on Windows may have, as LF before it takes the digest.
@@ -82,7 +87,7 @@ func HTML(title string, set *dataset.Set, figures []chart.Figure) ([]byte, error
 	if err := layout.Execute(&out, p); err != nil {
 		return nil, err
 	}
-	return stamp.Markup(bytes.Map(inert, out.Bytes())), nil
+	return bytes.Map(inert, out.Bytes()), nil
 }
 
 // inert blanks the codes with which a label could turn the text after it around, and those that HTML forbids.
