@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/diagnose"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
@@ -101,5 +102,5 @@ func (p *program) passOn(set *dataset.Set, report diagnose.Report) {
 			covered[e.File] = covered[e.File] || f.Level == diagnose.Invalid || f.Kind == "unread"
 		}
 	}
-	p.mention(dataset.Filter(set.Warnings, func(w dataset.Warning) bool { return !covered[w.Path] }), set.Notes)
+	p.mention(lo.Filter(set.Warnings, func(w dataset.Warning, _ int) bool { return !covered[w.Path] }), set.Notes)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
@@ -45,7 +46,7 @@ func (p *program) mention(warnings, notes []dataset.Warning) {
 		p.note("warning: " + table.Printable(w.String()))
 	}
 	// A folder of logs gives the same note many times.
-	for _, same := range dataset.GroupBy(notes, func(n dataset.Warning) string { return n.Text }) {
+	for _, same := range lo.PartitionBy(notes, func(n dataset.Warning) string { return n.Text }) {
 		n := same[0]
 		if len(same) > 1 {
 			n.Text += " (likewise in " + units.Count(len(same)-1, "more place") + ")"

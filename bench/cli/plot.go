@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -27,7 +28,7 @@ type drawing struct {
 func (d *drawing) declare(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.Var(many(&d.kinds, "all", named(chart.Kinds(), nil), chart.Kinds), "kind",
-		"the plots to draw: "+dataset.Join(dataset.Map(chart.Kinds(), func(k chart.Kind) string { return string(k) })...))
+		"the plots to draw: "+dataset.Join(lo.Map(chart.Kinds(), func(k chart.Kind, _ int) string { return string(k) })...))
 	flags.Var(many(&d.collectives, "all", notEmpty, func() []string { return nil }), "collective",
 		"the collectives to take from the inputs; pipeline is microbatching")
 	d.inputFlags.declare(flags)
@@ -113,7 +114,7 @@ func (p *program) figures(inputs []string, d drawing) (*dataset.Set, []chart.Fig
 			return nil, nil, fmt.Errorf("--collective: %w", err)
 		}
 	}
-	return set, dataset.Filter(figures, func(f chart.Figure) bool {
+	return set, lo.Filter(figures, func(f chart.Figure, _ int) bool {
 		return slices.Contains(d.kinds, f.Kind) && (len(d.collectives) == 0 || slices.Contains(d.collectives, f.Topic))
 	}), nil
 }

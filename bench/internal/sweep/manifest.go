@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
@@ -135,10 +136,7 @@ func (j *Job) settle(state State, reason string) {
 
 // Tally counts the jobs in each state, like "7 done, 1 failed".
 func (m *Manifest) Tally() string {
-	counts := map[State]int{}
-	for _, j := range m.Jobs {
-		counts[j.State]++
-	}
+	counts := lo.CountValuesBy(m.Jobs, func(j *Job) State { return j.State })
 	var parts []string
 	for _, state := range states {
 		if counts[state] > 0 {

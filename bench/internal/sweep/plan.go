@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
@@ -66,7 +67,7 @@ func (j *Job) String() string {
 	if j.Repeat == 1 {
 		parts = parts[:2]
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+	return strings.Join(lo.Compact(parts), ", ")
 }
 
 // Jobs crosses the rank counts, the values of each variable, the variants of the preset, if any, and the repeats.
@@ -151,7 +152,7 @@ func (p Plan) difference(folder Plan) string {
 		return fmt.Sprintf("%s %s there and %s here", what, cmp.Or(was, "none"), cmp.Or(is, "none"))
 	}
 	only := func(flags, others []string) string {
-		return launch.Quote(slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return slices.Contains(others, flag) }))
+		return launch.Quote(lo.Without(flags, others...))
 	}
 	return cmp.Or(
 		differ("the flags that differ are", only(folder.Flags, p.Flags), only(p.Flags, folder.Flags)),

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
@@ -157,7 +157,7 @@ func (c *curve) peakSlip() string {
 func (c *curve) whyLow() advice {
 	switch {
 	case len(c.suspects) > 0:
-		return advice{causes: dataset.Map(c.suspects, func(a advice) string { return a.shown() }), next: c.suspects[0].next}
+		return advice{causes: lo.Map(c.suspects, func(a advice, _ int) string { return a.shown() }), next: c.suspects[0].next}
 	case c.usesNCCL() && c.Nodes == 1:
 		return advice{
 			causes: []string{

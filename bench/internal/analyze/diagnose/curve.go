@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/fit"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -55,7 +56,7 @@ func curvesOf(r *run, peaks interconnect.Peaks) []*curve {
 		algorithm, requested string
 	}
 	var curves []*curve
-	for _, rows := range dataset.GroupBy(r.rows, func(row *dataset.Row) contender {
+	for _, rows := range lo.PartitionBy(r.rows, func(row *dataset.Row) contender {
 		series := row.Series
 		series.Placement = ""
 		return contender{series, row.Algorithm, row.Requested}
@@ -63,7 +64,8 @@ func curvesOf(r *run, peaks interconnect.Peaks) []*curve {
 		if slices.ContainsFunc(rows, (*dataset.Row).IsWrong) {
 			continue
 		}
-		if rows = dataset.Filter(dataset.Map(rows, withoutComputation), (*dataset.Row).Valid); len(rows) > 0 {
+		rows = lo.Map(rows, func(row *dataset.Row, _ int) *dataset.Row { return withoutComputation(row) })
+		if rows = lo.Filter(rows, func(row *dataset.Row, _ int) bool { return row.Valid() }); len(rows) > 0 {
 			curves = append(curves, newCurve(r, rows, peaks))
 		}
 	}
@@ -84,9 +86,9 @@ func newCurve(r *run, rows []*dataset.Row, peaks interconnect.Peaks) *curve {
 	if rows[0].Pretended {
 		c.Nodes = 1
 	}
-	for _, placed := range dataset.GroupBy(rows, func(row *dataset.Row) string { return row.Placement }) {
-		points := dataset.Map(dataset.GroupBy(placed, func(row *dataset.Row) int64 { return row.Bytes }), func(repeats []*dataset.Row) point {
-			return typical(dataset.Map(repeats, func(row *dataset.Row) point { return point{row} }))
+	for _, placed := range lo.PartitionBy(rows, func(row *dataset.Row) string { return row.Placement }) {
+		points := lo.Map(lo.PartitionBy(placed, func(row *dataset.Row) int64 { return row.Bytes }), func(repeats []*dataset.Row, _ int) point {
+			return typical(lo.Map(repeats, func(row *dataset.Row, _ int) point { return point{row} }))
 		})
 		slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.Bytes, b.Bytes) })
 		c.placements = append(c.placements, points)
@@ -212,7 +214,7 @@ func (c *curve) benchmark() benchmark {
 }
 
 func fitPoints(points []point) []fit.Point {
-	return dataset.Map(points, func(p point) fit.Point {
+	return lo.Map(points, func(p point, _ int) fit.Point {
 		return fit.Point{Bytes: float64(p.Bytes), Time: p.Time, Low: p.Low, High: p.High}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
@@ -66,7 +67,7 @@ func (r *run) isCutOff() bool {
 }
 
 func (e *examiner) cutOff(runs []*run) {
-	failed := dataset.Filter(runs, (*run).isCutOff)
+	failed := lo.Filter(runs, func(r *run, _ int) bool { return r.isCutOff() })
 	for _, r := range failed {
 		a, said := r.whyCutOff()
 		e.invalid(r, a, r.howFar(said))
@@ -109,7 +110,7 @@ func (r *run) whyCutOff() (advice, logs.Line) {
 
 // errorLines puts NCCL's warnings first, since the tool's own line seldom says why.
 func (r *run) errorLines() []logs.Line {
-	lines := dataset.Map(r.facts.Of(nccldebug.Warning), func(f nccldebug.Fact) logs.Line { return logs.Line{Number: f.Line, Text: f.Text} })
+	lines := lo.Map(r.facts.Of(nccldebug.Warning), func(f nccldebug.Fact, _ int) logs.Line { return logs.Line{Number: f.Line, Text: f.Text} })
 	if r.table != nil {
 		lines = append(lines, r.table.Errors...)
 	}
@@ -142,11 +143,11 @@ func commonHost(failed, all []*run) string {
 	if len(failed) < 2 {
 		return ""
 	}
-	common := dataset.Filter(failed[0].hosts, func(host string) bool {
+	common := lo.Filter(failed[0].hosts, func(host string, _ int) bool {
 		without := func(r *run) bool { return !slices.Contains(r.hosts, host) }
 		return !slices.ContainsFunc(failed, without) && slices.ContainsFunc(all, func(r *run) bool { return len(r.hosts) > 0 && without(r) })
 	})
-	if len(common) != 1 || len(failed[0].hosts) == 1 && len(dataset.Distinct(failed, func(r *run) string { return r.path })) == 1 {
+	if len(common) != 1 || len(failed[0].hosts) == 1 && len(lo.UniqBy(failed, func(r *run) string { return r.path })) == 1 {
 		return ""
 	}
 	return common[0]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
@@ -55,7 +56,7 @@ type Report struct {
 
 // Count returns the number of findings of a level.
 func (r Report) Count(level Level) int {
-	return len(dataset.Filter(r.Findings, func(f Finding) bool { return f.Level == level }))
+	return lo.CountBy(r.Findings, func(f Finding) bool { return f.Level == level })
 }
 
 // Examine diagnoses the set. debug has taken the NCCL_DEBUG lines of its files.
@@ -80,7 +81,7 @@ func Examine(set *dataset.Set, debug *nccldebug.Digest, peaks interconnect.Peaks
 		e.latency(c)
 	}
 	e.unjudged(judged)
-	fair := dataset.Filter(all, (*curve).isFair)
+	fair := lo.Filter(all, func(c *curve, _ int) bool { return c.isFair() })
 	e.scaling(fair)
 	e.stability(fair)
 	for _, c := range fair {
@@ -90,7 +91,7 @@ func Examine(set *dataset.Set, debug *nccldebug.Digest, peaks interconnect.Peaks
 	slices.SortStableFunc(e.findings, func(a, b Finding) int {
 		return cmp.Compare(slices.Index(levels, a.Level), slices.Index(levels, b.Level))
 	})
-	invalid := dataset.Filter(runs, func(r *run) bool { return r.invalid })
+	invalid := lo.Filter(runs, func(r *run, _ int) bool { return r.invalid })
 	return Report{Findings: e.findings, Runs: len(runs), InvalidRuns: len(invalid), Unread: unread, curves: all}
 }
 

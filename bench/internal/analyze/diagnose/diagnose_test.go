@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/diagnose"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
@@ -19,7 +20,7 @@ import (
 type files map[string]string
 
 func one(j ...job) files {
-	return files{"a.log": strings.Join(dataset.Map(j, job.String), "")}
+	return files{"a.log": strings.Join(lo.Map(j, func(j job, _ int) string { return j.String() }), "")}
 }
 
 // A scene is some inputs, and their findings: all of them, as "level kind", and words that the report must have.
@@ -58,8 +59,8 @@ func play(t *testing.T, scenes map[string]scene) {
 	for name, s := range scenes {
 		t.Run(name, func(t *testing.T) {
 			report, text := s.examine(t)
-			found := dataset.Filter(report.Findings, func(f diagnose.Finding) bool { return f.Kind != "nccl-debug" })
-			require.Equal(t, s.want, strings.Join(dataset.Map(found, func(f diagnose.Finding) string { return string(f.Level) + " " + f.Kind }), ", "), text)
+			found := lo.Filter(report.Findings, func(f diagnose.Finding, _ int) bool { return f.Kind != "nccl-debug" })
+			require.Equal(t, s.want, strings.Join(lo.Map(found, func(f diagnose.Finding, _ int) string { return string(f.Level) + " " + f.Kind }), ", "), text)
 			for _, words := range s.says {
 				require.Contains(t, text, words)
 			}

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/fit"
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 )
 
 // A summary is the figures of a curve. One that is not known is 0.
@@ -29,7 +29,7 @@ type summary struct {
 func (c *curve) summary() summary {
 	s := summary{
 		File: c.path, Collective: c.Collective, Algorithm: c.rows[0].Algorithm, Name: c.name(), Ranks: c.Ranks, Nodes: c.Nodes, Latency: c.small.Time,
-		Jumps: dataset.Map(c.jumps, func(j fit.Jump) int64 { return int64(j.After.Bytes) }),
+		Jumps: lo.Map(c.jumps, func(j fit.Jump, _ int) int64 { return int64(j.After.Bytes) }),
 	}
 	if c.hasBandwidth() {
 		s.BusBW = c.large.BusBW
@@ -60,5 +60,5 @@ func (r Report) WriteJSON(w io.Writer) error {
 		InvalidRuns int       `json:"invalid_runs"`
 		Findings    []Finding `json:"findings"`
 		Curves      []summary `json:"curves"`
-	}{1, r.Runs, r.InvalidRuns, append([]Finding{}, r.Findings...), dataset.Map(r.curves, (*curve).summary)})
+	}{1, r.Runs, r.InvalidRuns, append([]Finding{}, r.Findings...), lo.Map(r.curves, func(c *curve, _ int) summary { return c.summary() })})
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/fit"
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
@@ -42,7 +42,7 @@ func (c *curve) jumpsOnLimits() []fit.Jump {
 		return nil
 	}
 	points := c.points()
-	fastest := dataset.Map(points, func(p point) fit.Point {
+	fastest := lo.Map(points, func(p point, _ int) fit.Point {
 		if p.Min > 0 {
 			p.Time = p.Min
 		}
@@ -167,7 +167,7 @@ func (c *curve) meets(limit result.EagerLimit, p point) bool {
 func (r *run) limits() []result.EagerLimit {
 	var limits []result.EagerLimit
 	if r.launch != nil {
-		limits = dataset.Filter(r.launch.Eager, func(l result.EagerLimit) bool { return l.BypassedBy == "" })
+		limits = lo.Filter(r.launch.Eager, func(l result.EagerLimit, _ int) bool { return l.BypassedBy == "" })
 	}
 	if value, ok := r.setting("UCX_RNDV_THRESH"); ok && len(limits) == 0 {
 		if bytes, err := units.ParseSize(value); err == nil {
@@ -189,7 +189,7 @@ func (c *curve) limitBetween(before, after point) (result.EagerLimit, string, bo
 	const header = 64 // more than any library's
 	was, _ := c.messages(before)
 	is, known := c.messages(after)
-	for _, limit := range dataset.Filter(c.limits(), func(l result.EagerLimit) bool { return c.meets(l, after) }) {
+	for _, limit := range lo.Filter(c.limits(), func(l result.EagerLimit, _ int) bool { return c.meets(l, after) }) {
 		for i := range min(len(was), len(is)) {
 			if was[i] < limit.Bytes && is[i]+header > limit.Bytes {
 				if known || i == 0 {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 )
 
@@ -78,7 +78,7 @@ func (r *run) gpusOfProcess() int {
 		return 1
 	}
 	first := r.table.Members[0]
-	return len(dataset.Filter(r.table.Members, func(m logs.Member) bool { return m.PID != 0 && m.PID == first.PID && m.Host == first.Host }))
+	return lo.CountBy(r.table.Members, func(m logs.Member) bool { return m.PID != 0 && m.PID == first.PID && m.Host == first.Host })
 }
 
 func (c *curve) whyLate() advice {

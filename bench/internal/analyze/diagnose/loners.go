@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -24,8 +25,8 @@ var lonely = advice{
 // loners finds the processes that a launcher started as one job, and that each ran alone.
 // Their tables are mixed together, or if their output was buffered, one after another.
 func (e *examiner) loners(runs []*run) {
-	logged := dataset.Filter(runs, func(r *run) bool { return r.table != nil })
-	for _, alike := range dataset.GroupBy(dataset.Filter(logged, (*run).isAlone), (*run).lonerKey) {
+	logged := lo.Filter(runs, func(r *run, _ int) bool { return r.table != nil })
+	for _, alike := range lo.PartitionBy(lo.Filter(logged, func(r *run, _ int) bool { return r.isAlone() }), (*run).lonerKey) {
 		r, jobs := alike[0], 0
 		for _, other := range alike {
 			jobs += max(other.table.Jobs, 1)

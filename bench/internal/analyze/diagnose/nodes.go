@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
@@ -38,12 +38,12 @@ func (e *examiner) nodes(curves []*curve) {
 		top int
 	}
 	// Without a rank count, like-looking runs may be of any size, unless their names say that they are of a pair.
-	curves = dataset.Filter(curves, func(c *curve) bool { return c.Ranks > 0 || len(c.hosts) > 0 })
-	for _, alike := range dataset.GroupBy(curves, func(c *curve) like {
+	curves = lo.Filter(curves, func(c *curve, _ int) bool { return c.Ranks > 0 || len(c.hosts) > 0 })
+	for _, alike := range lo.PartitionBy(curves, func(c *curve) like {
 		return like{c.benchmark(), int(math.Round(math.Log2(float64(max(c.last().Bytes, 1)))))}
 	}) {
 		for _, y := range yardsticks {
-			if e.rank(dataset.Filter(alike, func(c *curve) bool { return y.point(c).Time > 0 }), y) {
+			if e.rank(lo.Filter(alike, func(c *curve, _ int) bool { return y.point(c).Time > 0 }), y) {
 				break
 			}
 		}
@@ -60,7 +60,7 @@ func (e *examiner) rank(curves []*curve, y yardstick) bool {
 	// One slow node can spoil two pairs in three, so the median is no guide.
 	usual := curves[(len(curves)-1)/4]
 	bar := y.slow
-	places := dataset.Distinct(curves, func(c *curve) string { return strings.Join(c.hosts, ",") })
+	places := lo.Uniq(lo.Map(curves, func(c *curve, _ int) string { return strings.Join(c.hosts, ",") }))
 	if len(places) < 3 {
 		bar = min(bar, 0.5) // nothing shows how much like runs differ
 	}
@@ -74,7 +74,7 @@ func (e *examiner) rank(curves []*curve, y yardstick) bool {
 	allSlow := slices.Clone(slow)
 	for _, host := range culprits(fast, slow) {
 		with := func(c *curve) bool { return slices.Contains(c.hosts, host) }
-		runs := dataset.Filter(allSlow, with)
+		runs := lo.Filter(allSlow, func(c *curve, _ int) bool { return with(c) })
 		e.add(Slow, runs[0].slowNode(host), runs[0].says(y.point(runs[0]).Line, "%s without it; %s", against(runs[0]), tally(len(runs), len(fast))))
 		slow = slices.DeleteFunc(slow, with)
 	}
@@ -102,7 +102,7 @@ func culprits(fast, slow []*curve) []string {
 	var hosts []string
 	company := map[string][]string{}
 	for _, c := range slow {
-		left := dataset.Filter(c.hosts, func(host string) bool { return !cleared[host] })
+		left := lo.Filter(c.hosts, func(host string, _ int) bool { return !cleared[host] })
 		if len(left) != 1 || len(cleared) == 0 {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
 
@@ -85,9 +85,9 @@ func (p *page) curves(curves []*curve) {
 	if len(curves) == 0 {
 		return
 	}
-	groups := dataset.GroupBy(curves, func(c *curve) *curve { return c })
+	groups := lo.PartitionBy(curves, func(c *curve) *curve { return c })
 	if !p.all && len(curves) > mostCurves {
-		groups = dataset.GroupBy(curves, (*curve).benchmark)
+		groups = lo.PartitionBy(curves, (*curve).benchmark)
 	}
 	shown := groups
 	if !p.all {
@@ -102,7 +102,7 @@ func (p *page) curves(curves []*curve) {
 		if len(group) > 1 {
 			file += fmt.Sprintf(" (median of %d)", len(group))
 		}
-		fmt.Fprintln(table, strings.Join(dataset.Map(append([]string{file}, c.cells()...), func(cell string) string { return cmp.Or(p.clean(cell), "-") }), "\t"))
+		fmt.Fprintln(table, strings.Join(lo.Map(append([]string{file}, c.cells()...), func(cell string, _ int) string { return cmp.Or(p.clean(cell), "-") }), "\t"))
 	}
 	_ = table.Flush() // a buffer takes any write
 	if rest := len(groups) - len(shown); rest > 0 {
@@ -140,7 +140,7 @@ func (c *curve) cells() []string {
 	}
 	return []string{
 		c.name(), cell(float64(s.Ranks), whole), cell(float64(s.Nodes), whole), cell(s.Latency, units.Figure), cell(s.BusBW, units.Figure), cell(s.Share, percent),
-		cell(s.Alpha, units.Figure), cell(s.Beta, digits), off, strings.Join(dataset.Map(s.Jumps, units.Size), ", "),
+		cell(s.Alpha, units.Figure), cell(s.Beta, digits), off, strings.Join(lo.Map(s.Jumps, func(size int64, _ int) string { return units.Size(size) }), ", "),
 	}
 }
 
@@ -171,7 +171,7 @@ func (p *page) footnotes(curves []*curve) {
 	if unjudged {
 		notes = append(notes, "Where a curve has no peak, its bandwidth is not held against a link: give --peak.")
 	}
-	for _, note := range dataset.Distinct(notes, func(note string) string { return note }) {
+	for _, note := range lo.Uniq(notes) {
 		p.line("%s", note)
 	}
 }

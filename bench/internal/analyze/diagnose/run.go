@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
@@ -38,7 +39,7 @@ type run struct {
 func runsOf(set *dataset.Set, debug *nccldebug.Digest) []*run {
 	var runs []*run
 	ofTable := map[*logs.Table]*run{}
-	for _, tables := range dataset.GroupBy(set.Tables, func(t *logs.Table) string { return t.Path }) {
+	for _, tables := range lo.PartitionBy(set.Tables, func(t *logs.Table) string { return t.Path }) {
 		for i, t := range tables {
 			first, end := 0, math.MaxInt
 			if i > 0 {
@@ -63,14 +64,14 @@ func runsOf(set *dataset.Set, debug *nccldebug.Digest) []*run {
 	for i := range all {
 		all[i] = &set.Raw[i]
 	}
-	for _, rows := range dataset.GroupBy(all, func(r *dataset.Row) origin { return origin{r.Source, r.Table, r.Launch, r.Repeat, r.TableLine} }) {
+	for _, rows := range lo.PartitionBy(all, func(r *dataset.Row) origin { return origin{r.Source, r.Table, r.Launch, r.Repeat, r.TableLine} }) {
 		if r, ok := ofTable[rows[0].Table]; ok {
 			r.rows = append(r.rows, rows...)
 		} else {
 			runs = append(runs, &run{path: rows[0].Source, launch: rows[0].Launch, rows: rows})
 		}
 	}
-	for _, steps := range dataset.GroupBy(set.RawSteps, func(s dataset.Step) string { return s.Source }) {
+	for _, steps := range lo.PartitionBy(set.RawSteps, func(s dataset.Step) string { return s.Source }) {
 		runs = append(runs, &run{path: steps[0].Source, steps: steps})
 	}
 	runs = append(runs, withoutRows(set, debug, runs)...)
@@ -123,7 +124,7 @@ func (r *run) locate() {
 		r.hosts, r.model = r.table.Hosts(), r.table.Members[0].Model
 	}
 	if words := hostInName.FindAllStringSubmatch(filepath.Base(r.path), -1); len(r.hosts) == 0 {
-		for _, alike := range dataset.GroupBy(words, func(word []string) string { return word[1] }) {
+		for _, alike := range lo.PartitionBy(words, func(word []string) string { return word[1] }) {
 			if len(alike) == 2 && alike[0][0] != alike[1][0] {
 				r.hosts = []string{alike[0][0], alike[1][0]}
 			}
@@ -188,7 +189,7 @@ func (r *run) subject() string {
 	case r.launch != nil:
 		return layout(r.launch.Ranks, r.launch.Nodes)
 	case len(r.rows) > 0:
-		collectives := dataset.Distinct(r.rows, func(row *dataset.Row) string { return row.Collective })
+		collectives := lo.Uniq(lo.Map(r.rows, func(row *dataset.Row, _ int) string { return row.Collective }))
 		return some(collectives)
 	}
 	return "the run"
@@ -198,7 +199,7 @@ func (r *run) subject() string {
 // contender that is fastest at large sizes. A naive algorithm is slow on any link.
 func (r *run) leaders() []*curve {
 	var leaders []*curve
-	for _, rivals := range dataset.GroupBy(dataset.Filter(r.curves, (*curve).isFair), func(c *curve) result.Series { return c.Series }) {
+	for _, rivals := range lo.PartitionBy(lo.Filter(r.curves, func(c *curve, _ int) bool { return c.isFair() }), func(c *curve) result.Series { return c.Series }) {
 		best := rivals[0]
 		for _, c := range rivals {
 			if c.large.rate() > best.large.rate() {

@@ -5,23 +5,23 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
 // scaling compares the curves that differ only in their ranks. Bus bandwidth is made to stay level as ranks are added.
 func (e *examiner) scaling(curves []*curve) {
 	// A named algorithm scales as its cost says, so it is judged only where nothing else ran.
-	curves = dataset.Filter(curves, func(c *curve) bool {
+	curves = lo.Filter(curves, func(c *curve, _ int) bool {
 		return c.Ranks > 1 && (c.isChosen() || !slices.ContainsFunc(c.curves, (*curve).isChosen))
 	})
 	type job struct{ ranks, nodes int }
-	for _, family := range dataset.GroupBy(curves, func(c *curve) benchmark {
+	for _, family := range lo.PartitionBy(curves, func(c *curve) benchmark {
 		b := c.benchmark()
 		b.Ranks, b.Nodes, b.Groups = 0, 0, 0
 		return b
 	}) {
-		steps := dataset.Map(dataset.GroupBy(family, func(c *curve) job { return job{c.Ranks, c.Nodes} }), median)
+		steps := lo.Map(lo.PartitionBy(family, func(c *curve) job { return job{c.Ranks, c.Nodes} }), func(curves []*curve, _ int) *curve { return median(curves) })
 		slices.SortStableFunc(steps, func(a, b *curve) int { return cmp.Compare(a.Ranks, b.Ranks) })
 		e.bandwidthScaling(steps)
 		e.latencyScaling(steps)

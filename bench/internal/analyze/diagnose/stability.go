@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -30,7 +30,7 @@ func (r *run) unstable(title string, causes ...string) advice {
 }
 
 func (e *examiner) stability(curves []*curve) {
-	for _, repeats := range dataset.GroupBy(dataset.Filter(curves, (*curve).isRepeatable), (*curve).repeatKey) {
+	for _, repeats := range lo.PartitionBy(lo.Filter(curves, func(c *curve, _ int) bool { return c.isRepeatable() }), (*curve).repeatKey) {
 		e.repeats(repeats)
 	}
 	for _, c := range curves {
@@ -60,7 +60,7 @@ func (c *curve) repeatKey() repeatKey {
 	if c.table != nil && len(c.table.Members) == 0 && !c.isPairwise() { // nothing in the log vouches for --ranks
 		path = counter.ReplaceAllString(c.path, "#")
 	}
-	settings := dataset.Map(c.facts.Settings(), strings.ToLower)
+	settings := lo.Map(c.facts.Settings(), func(text string, _ int) string { return strings.ToLower(text) })
 	return repeatKey{c.benchmark(), path, strings.Join(c.hosts, ","), fmt.Sprint(c.env(), settings)}
 }
 
@@ -74,7 +74,7 @@ type scatter struct {
 
 // shaky returns the sizes with more than the allowed spread, and the worst of them, if they are too many to be chance.
 func shaky(all []scatter, allowed float64) (int, scatter) {
-	over := dataset.Filter(all, func(s scatter) bool { return s.spread > allowed })
+	over := lo.Filter(all, func(s scatter, _ int) bool { return s.spread > allowed })
 	if len(over) == 0 || 3*len(over) < len(all) {
 		return 0, scatter{}
 	}
@@ -102,12 +102,12 @@ func (e *examiner) repeats(curves []*curve) {
 	}
 	var all, large []scatter
 	count := 0
-	for _, same := range dataset.GroupBy(rows, func(t timed) int64 { return t.Bytes }) {
+	for _, same := range lo.PartitionBy(rows, func(t timed) int64 { return t.Bytes }) {
 		// The smallest sizes of one table may round to the same, and are no repeats.
 		if len(same) < 2 || len(curves) == 1 && same[0].BlockBytes <= 16 {
 			continue
 		}
-		times := dataset.Map(same, func(t timed) float64 { return t.Time })
+		times := lo.Map(same, func(t timed, _ int) float64 { return t.Time })
 		fastest, slowest := slices.Min(times), slices.Max(times)
 		worst := same[slices.Index(times, slowest)]
 		s := scatter{fastest, slowest, slowest/fastest - 1, worst.curve, worst.point}
@@ -156,7 +156,7 @@ func (e *examiner) strays(c *curve) {
 	var found []scatter
 	for _, points := range c.placements {
 		least := func(from, to int) float64 {
-			return slices.Min(dataset.Map(points[max(from, 0):min(to, len(points))], func(p point) float64 { return p.Time }))
+			return slices.Min(lo.Map(points[max(from, 0):min(to, len(points))], func(p point, _ int) float64 { return p.Time }))
 		}
 		for i := 1; i+1 < len(points); i++ {
 			if around := max(least(i-2, i), least(i+1, i+3)); points[i].Time > strayFactor*around {
@@ -164,7 +164,7 @@ func (e *examiner) strays(c *curve) {
 			}
 		}
 	}
-	if len(dataset.Distinct(found, func(s scatter) int64 { return s.at.Bytes })) > 1 {
+	if len(lo.UniqBy(found, func(s scatter) int64 { return s.at.Bytes })) > 1 {
 		n, worst := shaky(found, 0)
 		e.add(Slow, c.unstable("Unstable: stray times", "packets are lost and sent again"),
 			c.says(worst.at.Line, "%d rows are far above their neighbours, such as %s at %s beside %s",

@@ -3,10 +3,12 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
@@ -50,7 +52,7 @@ func (e *examiner) transports(r *run, leaders []*curve) []advice {
 }
 
 func hostsOf(facts nccldebug.Facts) []string {
-	return slices.DeleteFunc(dataset.Sorted(facts, func(f nccldebug.Fact) string { return f.Host }), func(host string) bool { return host == "" })
+	return lo.Compact(slices.Sorted(maps.Keys(lo.KeyBy(facts, func(f nccldebug.Fact) string { return f.Host }))))
 }
 
 // forced returns those of the settings that the run had. One without a value stands for any.
@@ -110,7 +112,7 @@ func (r *run) sockets(network interconnect.Peak) clue {
 		},
 		next: "see that ibstat shows an active port inside the job; NCCL_NET=IB, or the plug-in's name, makes this an error",
 	}}
-	why := strings.Join(dataset.Map(r.facts.Of(nccldebug.NoRDMA), func(f nccldebug.Fact) string { return f.Text }), "\n")
+	why := strings.Join(lo.Map(r.facts.Of(nccldebug.NoRDMA), func(f nccldebug.Fact, _ int) string { return f.Text }), "\n")
 	switch {
 	case strings.Contains(why, "NET/OFI") || len(r.facts.Of(nccldebug.Provider)) > 0 || len(r.forced("FI_PROVIDER=efa")) > 0:
 		c.amiss, c.causes = true, []string{"the aws-ofi-nccl plug-in did not load, or libfabric found no EFA or Slingshot device"}
@@ -131,7 +133,7 @@ func (r *run) noGPUDirect() clue {
 		return clue{}
 	}
 	direct := hostsOf(r.facts.Of(nccldebug.Route, nccldebug.NetDirect))
-	facts := dataset.Filter(r.facts.Of(nccldebug.Route, nccldebug.Net), func(f nccldebug.Fact) bool { return !slices.Contains(direct, f.Host) })
+	facts := lo.Filter(r.facts.Of(nccldebug.Route, nccldebug.Net), func(f nccldebug.Fact, _ int) bool { return !slices.Contains(direct, f.Host) })
 	if len(r.facts.Of(nccldebug.Route, nccldebug.NetDirect)) > 0 && len(direct) == 0 {
 		return clue{}
 	} else if len(facts) == 0 && len(direct) == 0 && r.nodeCount() > 1 {
@@ -209,7 +211,9 @@ func (r *run) unevenAdapters() clue {
 
 // slowProtocol finds LL at large sizes, half of whose bytes are flags.
 func (r *run) slowProtocol() clue {
-	facts := dataset.Filter(r.facts.Of(nccldebug.Choice), func(f nccldebug.Fact) bool { return strings.HasSuffix(f.Value, "/LL") && f.Bytes >= 64*largeBytes })
+	facts := lo.Filter(r.facts.Of(nccldebug.Choice), func(f nccldebug.Fact, _ int) bool {
+		return strings.HasSuffix(f.Value, "/LL") && f.Bytes >= 64*largeBytes
+	})
 	return clue{facts: facts, amiss: true, advice: advice{
 		kind:   "protocol",
 		title:  "The LL protocol at large sizes: half of what it sends is flags",
@@ -221,7 +225,7 @@ func (r *run) slowProtocol() clue {
 // account sums up the debug lines in a sentence, or is empty.
 func (r *run) account() string {
 	values := func(kind nccldebug.Kind) string {
-		return strings.Join(dataset.Distinct(r.facts.Of(kind), func(f nccldebug.Fact) string { return f.Value }), ", ")
+		return strings.Join(lo.Uniq(lo.Map(r.facts.Of(kind), func(f nccldebug.Fact, _ int) string { return f.Value })), ", ")
 	}
 	var parts []string
 	if network := values(nccldebug.Network); network != "" && r.nodeCount() != 1 {
@@ -243,7 +247,7 @@ func (r *run) choices() string {
 	slices.SortStableFunc(facts, func(a, b nccldebug.Fact) int { return cmp.Compare(a.Bytes, b.Bytes) })
 	facts = slices.CompactFunc(facts, func(a, b nccldebug.Fact) bool { return a.Value == b.Value })
 	const most = 8
-	return strings.Join(dataset.Map(facts[:min(len(facts), most)], func(f nccldebug.Fact) string { return f.Value + " from " + units.Size(f.Bytes) }), ", ")
+	return strings.Join(lo.Map(facts[:min(len(facts), most)], func(f nccldebug.Fact, _ int) string { return f.Value + " from " + units.Size(f.Bytes) }), ", ")
 }
 
 // choiceAt is the algorithm and protocol that NCCL used at a point, or empty.

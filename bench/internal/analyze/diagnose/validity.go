@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
@@ -41,20 +42,20 @@ func (e *examiner) wrong(r *run) {
 		a.causes = []string{"a faulty GPU or link", "peer-to-peer copies that ACS or the IOMMU sends astray", "LL128 where the platform does not support it"}
 		a.next = "run again with NCCL_PROTO=^LL128, then with NCCL_P2P_DISABLE=1, then on each node alone"
 	}
-	wrong := dataset.Filter(r.rows, (*dataset.Row).IsWrong)
-	for _, rows := range dataset.GroupBy(wrong, func(row *dataset.Row) [2]string { return [2]string{row.Collective, row.Algorithm} }) {
+	wrong := lo.Filter(r.rows, func(r *dataset.Row, _ int) bool { return r.IsWrong() })
+	for _, rows := range lo.PartitionBy(wrong, func(row *dataset.Row) [2]string { return [2]string{row.Collective, row.Algorithm} }) {
 		first := rows[0]
 		e.invalid(r, a, r.at(first.Line, "%s: %s failed the check, the first at %s with %d wrong",
 			dataset.Join(first.Collective+" by "+first.Algorithm, layout(first.Ranks, first.Nodes)), units.Count(len(rows), "row"), sizeOf(point{first}), *first.Wrong))
 	}
-	for _, s := range dataset.Filter(r.steps, dataset.Step.IsWrong) {
+	for _, s := range lo.Filter(r.steps, func(s dataset.Step, _ int) bool { return s.IsWrong() }) {
 		e.invalid(r, a, r.at(0, "the pipeline on %s gave wrong data at batch %d, microbatch %d", s.Backend, s.Batch, s.Microbatch))
 	}
 	if t := r.table; t != nil && len(wrong) == 0 && t.Footer != nil && (t.Footer.Failed || t.Footer.OutOfBounds > 0) {
 		e.invalid(r, a, r.at(t.Footer.Line, "%s: the tool reports that its check failed, though no row shows where", r.subject()))
 	}
 	if r.launch != nil {
-		for _, failure := range dataset.Distinct(r.launch.Failures, func(text string) string { return text }) {
+		for _, failure := range lo.Uniq(r.launch.Failures) {
 			e.invalid(r, advice{
 				kind:   "failed",
 				title:  "An algorithm failed",
@@ -66,7 +67,7 @@ func (e *examiner) wrong(r *run) {
 }
 
 func (e *examiner) unchecked(r *run) {
-	rows := dataset.Filter(r.rows, func(row *dataset.Row) bool {
+	rows := lo.Filter(r.rows, func(row *dataset.Row, _ int) bool {
 		return row.Wrong == nil && row.Transport != result.Model && row.Collective != "barrier"
 	})
 	if len(rows) == 0 || r.invalid {
@@ -124,7 +125,7 @@ func (e *examiner) gaps(r *run) {
 	if t == nil {
 		return
 	}
-	for _, skips := range dataset.GroupBy(t.Skipped, func(s logs.Skip) string { return s.Reason }) {
+	for _, skips := range lo.PartitionBy(t.Skipped, func(s logs.Skip) string { return s.Reason }) {
 		e.add(Note, advice{kind: "skipped", title: "The tool gave up at some sizes", next: "raise IMB's -time for a time-out, and its -mem for out-of-mem"},
 			r.at(skips[0].Line, "%s: %s at %s from %s", r.subject(), skips[0].Reason, units.Count(len(skips), "size"), units.Size(skips[0].Size)))
 	}
@@ -148,7 +149,7 @@ func (e *examiner) gaps(r *run) {
 // unread keeps a clean report from passing for one on all the files.
 func (e *examiner) unread(set *dataset.Set, debug *nccldebug.Digest, runs []*run) (paths []string) {
 	read := map[string]bool{}
-	for _, path := range slices.Concat(set.Files, dataset.Map(runs, func(r *run) string { return r.path })) {
+	for _, path := range slices.Concat(set.Files, lo.Map(runs, func(r *run, _ int) string { return r.path })) {
 		read[path] = true
 	}
 	holdsDebug := func(folder string) bool {
@@ -169,7 +170,7 @@ func (e *examiner) unread(set *dataset.Set, debug *nccldebug.Digest, runs []*run
 			paths = append(paths, w.Path)
 		}
 	}
-	for _, ofFile := range dataset.GroupBy(runs, func(r *run) string { return r.path }) {
+	for _, ofFile := range lo.PartitionBy(runs, func(r *run) string { return r.path }) {
 		if !slices.ContainsFunc(ofFile, func(r *run) bool { return r.table == nil || len(r.rows) > 0 || r.table.UnreadCount == 0 }) {
 			paths = append(paths, ofFile[0].path) // it has rows, and none could be read
 		}

@@ -2,12 +2,13 @@ package chart
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -29,8 +30,8 @@ func (a axis) apply(to *plot.Axis) {
 	to.Label.Text, to.Min, to.Max, to.Width = a.label, 0, 1, 0
 	to.Label.TextStyle.Font.Size, to.Tick.Label.Font.Size = labelPen.size, tickPen.size
 	to.Padding, to.Label.Padding, to.Tick.Length = 0, 3, 4
-	ticks := dataset.Map(a.ticks, func(t plot.Tick) plot.Tick { return plot.Tick{Value: a.norm(t.Value), Label: t.Label} })
-	to.Tick.Marker = plot.ConstantTicks(dataset.Filter(ticks, func(t plot.Tick) bool { return t.Value >= 0 && t.Value <= 1 }))
+	ticks := lo.Map(a.ticks, func(t plot.Tick, _ int) plot.Tick { return plot.Tick{Value: a.norm(t.Value), Label: t.Label} })
+	to.Tick.Marker = plot.ConstantTicks(lo.Filter(ticks, func(t plot.Tick, _ int) bool { return t.Value >= 0 && t.Value <= 1 }))
 }
 
 // norm maps the range to that from 0 to 1.
@@ -163,7 +164,7 @@ func (a axis) withDecades() axis {
 				}
 			}
 		}
-		if count := len(dataset.Filter(a.ticks, func(t plot.Tick) bool { return !t.IsMinor() })); count >= 4 || count == 3 && len(labelled) == 1 {
+		if count := lo.CountBy(a.ticks, func(t plot.Tick) bool { return !t.IsMinor() }); count >= 4 || count == 3 && len(labelled) == 1 {
 			return a
 		}
 	}
@@ -195,15 +196,15 @@ func (a axis) thinned(length vg.Length) axis {
 
 // sizeNames writes exact bytes where rounding would make two sizes look alike.
 func sizeNames(sizes []int64) []string {
-	if len(dataset.Distinct(sizes, units.Size)) < len(sizes) {
-		return dataset.Map(sizes, func(size int64) string { return fmt.Sprintf("%d B", size) })
+	if len(lo.UniqBy(sizes, units.Size)) < len(sizes) {
+		return lo.Map(sizes, func(size int64, _ int) string { return fmt.Sprintf("%d B", size) })
 	}
-	return dataset.Map(sizes, units.Size)
+	return lo.Map(sizes, func(size int64, _ int) string { return units.Size(size) })
 }
 
 // sizeAxis is logarithmic over rising sizes above zero, with labels at powers of two if it spans several.
 func sizeAxis(sizes []int64) axis {
-	values := dataset.Map(sizes, func(size int64) float64 { return float64(size) })
+	values := lo.Map(sizes, func(size int64, _ int) float64 { return float64(size) })
 	a := axis{label: "Message size", min: values[0], max: values[len(values)-1], log: true}
 	if a.max < a.min*1.0001 {
 		a = logRange(a.label, values)
@@ -213,7 +214,7 @@ func sizeAxis(sizes []int64) axis {
 	if last-first < 2 && len(sizes) > 8 {
 		unit := int64(1) << (max(first, 0) / 10 * 10)
 		_, name, _ := strings.Cut(units.Size(unit), " ")
-		a.ticks = dataset.Map(evenTicks(a.min/float64(unit), a.max/float64(unit)), func(t plot.Tick) plot.Tick {
+		a.ticks = lo.Map(evenTicks(a.min/float64(unit), a.max/float64(unit)), func(t plot.Tick, _ int) plot.Tick {
 			return plot.Tick{Value: t.Value * float64(unit), Label: t.Label + " " + name}
 		})
 		return a.thinned(axesWidth)
@@ -227,7 +228,7 @@ func sizeAxis(sizes []int64) axis {
 	stride := int(math.Ceil(math.Log2(a.max/a.min) * float64((tickPen.width("512 MiB")+3)/axesWidth)))
 	// Where sizes leave out powers of two, the labels go to some that were measured.
 	anchor := 0
-	exponents := dataset.Map(values, func(v float64) int { return int(math.Round(math.Log2(v))) })
+	exponents := lo.Map(values, func(v float64, _ int) int { return int(math.Round(math.Log2(v))) })
 	if n := len(exponents); n > 1 && exponents[n-1]-exponents[n-2] > 1 {
 		step := exponents[n-1] - exponents[n-2]
 		anchor, stride = exponents[n-1], (stride+step-1)/step*step
@@ -244,10 +245,10 @@ func sizeAxis(sizes []int64) axis {
 
 // countAxis is logarithmic, with a tick at each of the rising counts. Where not all labels fit, powers of two keep theirs.
 func countAxis(label string, counts []int, length vg.Length) axis {
-	a := logRange(label, dataset.Map(counts, func(n int) float64 { return float64(n) })).widen(0.08, 0.08)
-	a.ticks = dataset.Map(counts, func(n int) plot.Tick { return plot.Tick{Value: float64(n), Label: strconv.Itoa(n)} })
+	a := logRange(label, lo.Map(counts, func(n int, _ int) float64 { return float64(n) })).widen(0.08, 0.08)
+	a.ticks = lo.Map(counts, func(n int, _ int) plot.Tick { return plot.Tick{Value: float64(n), Label: strconv.Itoa(n)} })
 	thin := a.thinned(length)
-	if powers := dataset.Filter(counts, func(n int) bool { return n&(n-1) == 0 }); len(powers) > 2 && !slices.Equal(thin.ticks, a.ticks) {
+	if powers := lo.Filter(counts, func(n int, _ int) bool { return n&(n-1) == 0 }); len(powers) > 2 && !slices.Equal(thin.ticks, a.ticks) {
 		for i, n := range counts {
 			if !slices.Contains(powers, n) {
 				a.ticks[i].Label = ""
@@ -265,4 +266,9 @@ func placeAxis(label string, names []string) axis {
 		a.ticks = append(a.ticks, plot.Tick{Value: float64(i), Label: printable(name, 40)})
 	}
 	return a
+}
+
+// rising returns the places that the items have on an axis, each once.
+func rising[T any, N int | int64](items []T, place func(T) N) []N {
+	return slices.Sorted(maps.Keys(lo.KeyBy(items, place)))
 }

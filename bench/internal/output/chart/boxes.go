@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -26,7 +27,7 @@ type spread struct {
 
 func spreadOf(r dataset.Row) spread {
 	throughput := func(time float64) float64 { return float64(r.Bytes) / time / 1e3 }
-	values := dataset.Map(r.Samples, throughput)
+	values := lo.Map(r.Samples, func(x float64, _ int) float64 { return throughput(x) })
 	box, err := plotter.NewBoxPlot(1, 0, plotter.Values(values))
 	if err != nil {
 		known := func(time float64) float64 {
@@ -37,7 +38,7 @@ func spreadOf(r dataset.Row) spread {
 		}
 		return spread{r.Bytes, known(r.Mean), r.AlgBW, known(r.Max), known(r.Min), math.NaN(), math.NaN(), nil}
 	}
-	outliers := dataset.Map(box.Outside, func(i int) float64 { return values[i] })
+	outliers := lo.Map(box.Outside, func(i int, _ int) float64 { return values[i] })
 	return spread{r.Bytes, stat.Mean(values, nil), box.Median, box.AdjLow, box.AdjHigh, box.Quartile1, box.Quartile3, outliers}
 }
 
@@ -59,7 +60,7 @@ var groupLooks = map[string]look{
 // job without groups, it draws auto, or else the first layer, beside the vendor.
 func (ls looks) boxes(rows []dataset.Row) []Figure {
 	var figures []Figure
-	for _, rows := range dataset.Jobs(dataset.Filter(rows, func(r dataset.Row) bool { return r.Bytes > 0 })) {
+	for _, rows := range dataset.Jobs(lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Bytes > 0 })) {
 		subject := rows[0].Job()
 		if !slices.ContainsFunc(rows, func(r dataset.Row) bool { return r.Group != result.Global }) {
 			for _, c := range dataset.Comparisons(rows) {
@@ -67,7 +68,7 @@ func (ls looks) boxes(rows []dataset.Row) []Figure {
 			}
 			continue
 		}
-		for _, rows := range dataset.GroupBy(rows, dataset.Row.Contender) {
+		for _, rows := range lo.PartitionBy(rows, dataset.Row.Contender) {
 			f, _ := about(Boxes, rows)
 			f.Name = fileName(Boxes, "groups", subjectName(subject), fmt.Sprintf("np%d", rows[0].JobRanks), rows[0].Contender().String())
 			f.Title = "Throughput by node group: " + dataset.Join(subject.String(), rows[0].Algorithm)
@@ -78,7 +79,7 @@ func (ls looks) boxes(rows []dataset.Row) []Figure {
 }
 
 func groupRows(rows []dataset.Row) []boxRow {
-	series := dataset.Map(dataset.Comparisons(rows), func(c dataset.Comparison) boxRow {
+	series := lo.Map(dataset.Comparisons(rows), func(c dataset.Comparison, _ int) boxRow {
 		r := c[0]
 		ranks := dataset.Scale{Ranks: r.Ranks, Nodes: r.Nodes}.String()
 		if r.Groups > 0 {
@@ -102,20 +103,20 @@ func (ls looks) layerBoxes(c dataset.Comparison) []Figure {
 	layers := dataset.Layers(c)
 	if len(layers) > 3 {
 		lead := layers[max(slices.IndexFunc(layers, func(l dataset.Layer) bool { return l.Name == result.Auto }), 0)]
-		layers = dataset.Filter(layers, func(l dataset.Layer) bool {
+		layers = lo.Filter(layers, func(l dataset.Layer, _ int) bool {
 			return (l.Name == lead.Name || l.IsVendor()) && l.Variant == lead.Variant
 		})
 		layers = layers[:min(len(layers), most)]
 	}
-	rows := dataset.Filter(c, func(r dataset.Row) bool { return slices.Contains(layers, r.Layer) })
+	rows := lo.Filter(c, func(r dataset.Row, _ int) bool { return slices.Contains(layers, r.Layer) })
 	if !slices.ContainsFunc(rows, func(r dataset.Row) bool { return len(r.Samples) > 1 }) {
 		return nil
 	}
 	f, common := about(Boxes, rows)
 	f.Name = fileName(Boxes, subjectName(c[0].Subject()), scaleName(c[0].Scale()))
 	f.Title = "Spread of throughput: " + c.Title()
-	return drawBoxes(f, dataset.Map(layers, func(l dataset.Layer) boxRow {
-		return boxRow{l.Without(common).String(), ls[l], dataset.Filter(rows, func(r dataset.Row) bool { return r.Layer == l })}
+	return drawBoxes(f, lo.Map(layers, func(l dataset.Layer, _ int) boxRow {
+		return boxRow{l.Without(common).String(), ls[l], lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Layer == l })}
 	}))
 }
 
@@ -127,8 +128,8 @@ func drawBoxes(f Figure, series []boxRow) []Figure {
 		spreads = make([][]spread, len(series))
 	)
 	for i, s := range series {
-		valid := dataset.Filter(s.rows, dataset.Row.Valid)
-		rows, spreads[i] = append(rows, valid...), dataset.Map(valid, spreadOf)
+		valid := lo.Filter(s.rows, func(r dataset.Row, _ int) bool { return r.Valid() })
+		rows, spreads[i] = append(rows, valid...), lo.Map(valid, func(r dataset.Row, _ int) spread { return spreadOf(r) })
 		for _, b := range spreads[i] {
 			values = append(append(values, b.low, b.high, b.mean), b.outliers...)
 		}
@@ -145,7 +146,7 @@ func drawBoxes(f Figure, series []boxRow) []Figure {
 	if slices.ContainsFunc(rows, func(r dataset.Row) bool { return len(r.Samples) == 0 }) {
 		f.notes = append(f.notes, "CSV keeps no samples, so its rows have a median and their extremes, but no box.")
 	}
-	sizes := dataset.Sorted(rows, bytesOf)
+	sizes := rising(rows, bytesOf)
 	x, y := sizeAxis(sizes).widen(0.2/float64(len(sizes)), 0.2/float64(len(sizes))), logAxis("Throughput (GB/s)", values)
 	f.height, f.body = 250, func(c draw.Canvas) {
 		axes(c, x, y, nil, func(a area) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -60,20 +61,20 @@ type Figure struct {
 func Figures(set *dataset.Set) []Figure {
 	looks := assignLooks(set)
 	var figures []Figure
-	for _, rows := range dataset.GroupBy(set.Rows, func(r dataset.Row) string { return r.Collective }) {
+	for _, rows := range lo.PartitionBy(set.Rows, func(r dataset.Row) string { return r.Collective }) {
 		for _, c := range dataset.Comparisons(rows) {
 			figures = append(figures, looks.againstSize(c)...)
 		}
-		for _, subject := range dataset.GroupBy(rows, dataset.Row.Subject) {
+		for _, subject := range lo.PartitionBy(rows, dataset.Row.Subject) {
 			// Both are drawn against the rank count, which a log may not say.
-			if subject = dataset.Filter(subject, func(r dataset.Row) bool { return r.Ranks > 0 && !r.RateOnly }); len(subject) > 0 {
+			if subject = lo.Filter(subject, func(r dataset.Row, _ int) bool { return r.Ranks > 0 && !r.RateOnly }); len(subject) > 0 {
 				figures = slices.Concat(figures, looks.scaling(subject), looks.winners(subject))
 			}
 		}
 		// Other tools print no spread.
-		figures = append(figures, looks.boxes(dataset.Filter(rows, func(r dataset.Row) bool { return r.Tool == "" }))...)
+		figures = append(figures, looks.boxes(lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Tool == "" }))...)
 	}
-	for _, steps := range dataset.GroupBy(set.Steps, dataset.Step.Pipeline) {
+	for _, steps := range lo.PartitionBy(set.Steps, dataset.Step.Pipeline) {
 		figures = append(figures, looks.pipeline(steps)...)
 	}
 	taken := map[string]bool{}
@@ -121,11 +122,11 @@ func about(kind Kind, rows []dataset.Row) (Figure, dataset.Variant) {
 }
 
 func origins(rows []dataset.Row) []dataset.Origin {
-	return dataset.Map(rows, func(r dataset.Row) dataset.Origin { return r.Origin })
+	return lo.Map(rows, func(r dataset.Row, _ int) dataset.Origin { return r.Origin })
 }
 
 func platforms(all []dataset.Origin) string {
-	names := dataset.Distinct(all, func(o dataset.Origin) string { return o.Platform })
+	names := lo.Uniq(lo.Map(all, func(o dataset.Origin, _ int) string { return o.Platform }))
 	if slices.Contains(names, "") {
 		return ""
 	}
@@ -141,12 +142,12 @@ func method(rows []dataset.Row) string {
 	if sampling := dataset.Sampling(origins(rows)); sampling != "" {
 		text += ", of " + sampling
 	}
-	if logged := dataset.Filter(rows, func(r dataset.Row) bool { return r.Tool != "" && r.Tool != logs.MPIBench }); len(logged) == len(rows) {
+	if logged := lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Tool != "" && r.Tool != logs.MPIBench }); len(logged) == len(rows) {
 		text = "Means over calls and ranks, as the logs give them"
 	} else if len(logged) > 0 {
 		text += ", but means over calls and ranks from the logs of other tools"
 	}
-	if timings := dataset.Distinct(rows, func(r dataset.Row) string { return r.Timing }); len(timings) == 1 {
+	if timings := lo.Uniq(lo.Map(rows, func(r dataset.Row, _ int) string { return r.Timing })); len(timings) == 1 {
 		text += map[string]string{result.Loop: "; calls back to back", result.Call: "; calls timed one by one"}[timings[0]]
 	}
 	return text + "."

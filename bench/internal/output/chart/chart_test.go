@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -151,7 +152,7 @@ func requireLegible(t *testing.T, f Figure) []string {
 
 func TestAllThatTheDataAllowsIsDrawn(t *testing.T) {
 	kinds := func(s shape) []Kind {
-		return dataset.Distinct(Figures(s.set(t)), func(f Figure) Kind { return f.Kind })
+		return lo.Uniq(lo.Map(Figures(s.set(t)), func(f Figure, _ int) Kind { return f.Kind }))
 	}
 	assert.ElementsMatch(t, Kinds(), kinds(usual))
 	assert.Equal(t, []Kind{Latency, Bandwidth}, kinds(shape{0, []string{""}, []int{2}, []int{8, 16}, nil}))
@@ -176,7 +177,7 @@ func TestEachLayerHasALookOfItsOwn(t *testing.T) {
 
 func TestLabelsStayText(t *testing.T) {
 	figures := Figures(shapes["labels"].set(t))
-	assert.Len(t, dataset.Distinct(figures, func(f Figure) string { return f.Name }), len(figures))
+	assert.Len(t, lo.Uniq(lo.Map(figures, func(f Figure, _ int) string { return f.Name })), len(figures))
 	shown := 0
 	for _, f := range figures {
 		assert.Regexp(t, `^[a-z0-9_-]{1,110}$`, f.Name)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -33,13 +33,13 @@ var wrongLook = look{color: alarm, marker: cross}
 func heights(curves []curve) []float64 {
 	var ys []float64
 	for _, c := range curves {
-		ys = append(ys, dataset.Map(c.points, func(p point) float64 { return p.y })...)
+		ys = append(ys, lo.Map(c.points, func(p point, _ int) float64 { return p.y })...)
 	}
 	return ys
 }
 
 func keysOf(curves []curve) []key {
-	keys := dataset.Map(curves, func(c curve) key { return lineKey(c.name, c.look) })
+	keys := lo.Map(curves, func(c curve, _ int) key { return lineKey(c.name, c.look) })
 	for _, c := range curves {
 		if slices.ContainsFunc(c.points, point.isWrong) {
 			return append(keys, markKey("wrong data", wrongLook, markerRadius))
@@ -77,17 +77,17 @@ func (a area) curves(curves []curve) {
 				lines[len(lines)-1] = append(lines[len(lines)-1], a.at(p.x, p.y))
 			}
 		}
-		a.StrokeLines(c.line(), dataset.Filter(lines, func(line []vg.Point) bool { return len(line) > 1 })...)
+		a.StrokeLines(c.line(), lo.Filter(lines, func(line []vg.Point, _ int) bool { return len(line) > 1 })...)
 		a.marks(c, markerRadius)
 	}
 	for _, c := range curves {
-		c.points = dataset.Filter(c.points, point.isWrong)
+		c.points = lo.Filter(c.points, func(p point, _ int) bool { return p.isWrong() })
 		a.marks(c, markerRadius) // again, so that nothing hides them
 	}
 }
 
 func (a area) bars(c curve) {
-	for _, p := range dataset.Filter(c.points, point.hasInterval) {
+	for _, p := range lo.Filter(c.points, func(p point, _ int) bool { return p.hasInterval() }) {
 		low, high := a.at(p.x, p.low), a.at(p.x, p.high)
 		lines := [][]vg.Point{{low, high}}
 		if p.low < a.y.min {
@@ -145,8 +145,8 @@ func (a area) columns(curves []curve, base float64, suffix string) {
 }
 
 func withoutIntervals(curves []curve) []curve {
-	return dataset.Map(curves, func(c curve) curve {
-		c.points = dataset.Map(c.points, func(p point) point { p.low, p.high = math.NaN(), math.NaN(); return p })
+	return lo.Map(curves, func(c curve, _ int) curve {
+		c.points = lo.Map(c.points, func(p point, _ int) point { p.low, p.high = math.NaN(), math.NaN(); return p })
 		return c
 	})
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"gonum.org/v1/plot/vg/draw"
@@ -14,7 +15,7 @@ func TestABarThatLeavesTheAxesEndsInAnArrow(t *testing.T) {
 		var r recorder.Canvas
 		a := area{draw.NewCanvas(&r, 100, 100), axis{max: 2}, axis{min: 1, max: 10}}
 		a.bars(curve{look: nthLook(autoLook), points: []point{{x: 1, y: 5, low: low, high: high}}})
-		return len(dataset.Filter(r.Actions, func(a recorder.Action) bool { _, ok := a.(*recorder.Stroke); return ok }))
+		return lo.CountBy(r.Actions, func(a recorder.Action) bool { _, ok := a.(*recorder.Stroke); return ok })
 	}
 	assert.Equal(t, []int{1, 2, 2, 3}, []int{strokes(4, 6), strokes(0.5, 6), strokes(4, 60), strokes(0.5, 60)})
 }

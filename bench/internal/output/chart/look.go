@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"gonum.org/v1/plot/palette/moreland"
@@ -23,6 +24,10 @@ func rgb(hex uint32) color.Color {
 	return color.RGBA{R: uint8(hex >> 16), G: uint8(hex >> 8), B: uint8(hex), A: 0xff}
 }
 
+func palette(hexes ...uint32) []color.Color {
+	return lo.Map(hexes, func(hex uint32, _ int) color.Color { return rgb(hex) })
+}
+
 var (
 	black, white = rgb(0), rgb(0xffffff)
 	grey, faint  = rgb(0x555555), rgb(0xe2e2e2)
@@ -30,9 +35,9 @@ var (
 	lossShade    = rgb(0xfbeeea)
 
 	// colors begins with the palette of Okabe and Ito, less its black and yellow, and goes on with Paul Tol's muted one.
-	colors = dataset.Map([]uint32{
+	colors = palette(
 		0xd55e00, 0x0072b2, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x332288, 0x999933, 0x882255, 0x888888, 0x117733, 0xaa4499,
-	}, rgb)
+	)
 	dashes = [][]vg.Length{nil, nil, {5, 2}, {1.2, 1.6}, {6, 1.6, 1.2, 1.6}, {2.6, 2}, {9, 2.5}}
 )
 
@@ -59,7 +64,7 @@ type looks map[dataset.Layer]look
 
 // assignLooks gives each layer the first look that no layer has which it may share a figure with.
 func assignLooks(set *dataset.Set) looks {
-	topics := dataset.Map(dataset.GroupBy(set.Rows, func(r dataset.Row) string { return r.Collective }), dataset.Layers)
+	topics := lo.Map(lo.PartitionBy(set.Rows, func(r dataset.Row) string { return r.Collective }), func(rows []dataset.Row, _ int) []dataset.Layer { return dataset.Layers(rows) })
 	topics = append(topics, dataset.StepLayers(set.Steps))
 	numbers, assigned := map[dataset.Layer]int{}, looks{}
 	layers, rows := dataset.Layers(set.Rows), map[dataset.Layer]int{}
@@ -103,7 +108,7 @@ var markers = func() []marker {
 		square, {corners: 20, size: 1}, {corners: 3, turn: math.Pi / 2, size: 1.35}, {corners: 4, size: 1.25},
 		{corners: 3, turn: -math.Pi / 2, size: 1.35}, {corners: 10, turn: math.Pi / 2, size: 1.5, star: true},
 	}
-	return append(solid, dataset.Map(solid, func(m marker) marker { m.hollow = true; return m })...)
+	return append(solid, lo.Map(solid, func(m marker, _ int) marker { m.hollow = true; return m })...)
 }()
 
 var cross = marker{corners: 8, turn: math.Pi / 4, size: 1.9, star: true}
@@ -149,7 +154,7 @@ func paint(c draw.Canvas, path vg.Path, fill color.Color, edge draw.LineStyle) {
 
 // ramp runs from dark blue at 0 through green to yellow at 1, in steps of equal lightness.
 var ramp = func() func(float64) color.Color {
-	scale, err := moreland.NewLuminance(dataset.Map([]uint32{0x30215e, 0x33638d, 0x238a8d, 0x55b86a, 0xf4e558}, rgb))
+	scale, err := moreland.NewLuminance(palette(0x30215e, 0x33638d, 0x238a8d, 0x55b86a, 0xf4e558))
 	if err != nil {
 		panic(err)
 	}

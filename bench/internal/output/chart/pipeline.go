@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/plot/vg"
@@ -31,7 +32,11 @@ var (
 )
 
 func (m metric) values(steps []dataset.Step) []float64 {
-	return dataset.Map(steps, func(s dataset.Step) float64 { return m.at(s).y })
+	return lo.Map(steps, func(s dataset.Step, _ int) float64 { return m.at(s).y })
+}
+
+func numerals(sizes []int) []string {
+	return lo.Map(sizes, func(n, _ int) string { return strconv.Itoa(n) })
 }
 
 func batchOf(s dataset.Step) int           { return s.Batch }
@@ -46,7 +51,7 @@ type study struct {
 }
 
 func (ls looks) pipeline(steps []dataset.Step) []Figure {
-	s := study{steps, dataset.Common(dataset.StepLayers(steps)), dataset.Sorted(steps, batchOf), dataset.Sorted(steps, microbatchOf)}
+	s := study{steps, dataset.Common(dataset.StepLayers(steps)), rising(steps, batchOf), rising(steps, microbatchOf)}
 	if !slices.ContainsFunc(steps, dataset.Step.Valid) {
 		return []Figure{s.lines(throughput), s.lines(iteration)}
 	}
@@ -54,7 +59,7 @@ func (ls looks) pipeline(steps []dataset.Step) []Figure {
 }
 
 func (s study) about(kind Kind, name, title string) Figure {
-	all, stages := dataset.Map(s.steps, func(s dataset.Step) dataset.Origin { return s.Origin }), ""
+	all, stages := lo.Map(s.steps, func(s dataset.Step, _ int) dataset.Origin { return s.Origin }), ""
 	if n := s.steps[0].Stages; n > 0 {
 		stages = fmt.Sprintf("stages%d", n)
 	}
@@ -73,7 +78,7 @@ func (s study) about(kind Kind, name, title string) Figure {
 
 // panels sets a panel for each backend. body is told how wide its axes are at least.
 func (s study) panels(height vg.Length, body func(c draw.Canvas, width vg.Length, steps []dataset.Step)) band {
-	return tile(dataset.Map(dataset.GroupBy(s.steps, layerOf), func(steps []dataset.Step) panel {
+	return tile(lo.Map(lo.PartitionBy(s.steps, layerOf), func(steps []dataset.Step, _ int) panel {
 		return panel{steps[0].Layer.Without(s.common).String(), func(c draw.Canvas) { body(c, c.Size().X-55, steps) }}
 	}), 2, height)
 }
@@ -86,11 +91,12 @@ func (s study) lines(m metric) Figure {
 		y = logAxis(m.label, m.values(s.steps))
 	}
 	curves := func(steps []dataset.Step) []curve {
-		return dataset.Map(dataset.Sorted(steps, batchOf), func(batch int) curve {
+		return lo.Map(rising(steps, batchOf), func(batch int, _ int) curve {
 			i := slices.Index(s.batches, batch)
 			l := nthLook(i + 1)
 			l.color = ramp(0.8 * float64(i) / float64(max(len(s.batches)-1, 1)))
-			return curve{fmt.Sprintf("batch %d", batch), l, dataset.Map(dataset.Filter(steps, func(s dataset.Step) bool { return s.Batch == batch }), m.at)}
+			points := lo.FilterMap(steps, func(s dataset.Step, _ int) (point, bool) { return m.at(s), s.Batch == batch })
+			return curve{fmt.Sprintf("batch %d", batch), l, points}
 		})
 	}
 	body := s.panels(190, func(c draw.Canvas, width vg.Length, steps []dataset.Step) {
@@ -104,7 +110,7 @@ func (s study) lines(m metric) Figure {
 // heatmap draws the metric by batch and microbatch size, with all backends on one scale.
 func (s study) heatmap(m metric) Figure {
 	f := s.about(Heatmap, m.name, m.title+" by batch and microbatch size")
-	scale := logRange(m.label, m.values(dataset.Filter(s.steps, dataset.Step.Valid)))
+	scale := logRange(m.label, m.values(lo.Filter(s.steps, func(s dataset.Step, _ int) bool { return s.Valid() })))
 	if scale.noGrid, scale.log = true, m.log; m.log {
 		scale = scale.withDecades()
 	} else {
@@ -112,8 +118,8 @@ func (s study) heatmap(m metric) Figure {
 	}
 	rowHeight := min(max(120/vg.Length(len(s.batches)), 12), 36)
 	maps := s.panels(34+rowHeight*vg.Length(len(s.batches)), func(c draw.Canvas, width vg.Length, steps []dataset.Step) {
-		x := placeAxis("Microbatch size", dataset.Map(s.microbatches, strconv.Itoa)).thinned(width)
-		axes(narrowed(c, len(s.microbatches), 30), x, placeAxis("Batch size", dataset.Map(s.batches, strconv.Itoa)), nil, func(a area) {
+		x := placeAxis("Microbatch size", numerals(s.microbatches)).thinned(width)
+		axes(narrowed(c, len(s.microbatches), 30), x, placeAxis("Batch size", numerals(s.batches)), nil, func(a area) {
 			for _, step := range steps {
 				p := m.at(step)
 				fill, text := ramp(scale.norm(p.y)), brief(p.y)
@@ -160,7 +166,7 @@ func brief(x float64) string {
 // pareto draws throughput against latency, and names the two ends of the frontier above all points.
 func (s study) pareto(ls looks) Figure {
 	f := s.about(Pareto, "", "Throughput against latency")
-	steps, frontier := dataset.Filter(s.steps, dataset.Step.Valid), dataset.Frontier(s.steps)
+	steps, frontier := lo.Filter(s.steps, func(s dataset.Step, _ int) bool { return s.Valid() }), dataset.Frontier(s.steps)
 	radius := func(batch int) vg.Length {
 		low, high := float64(s.batches[0]), float64(s.batches[len(s.batches)-1])
 		if low == high {
@@ -195,7 +201,7 @@ func (s study) pareto(ls looks) Figure {
 	f.height, f.body = 270, func(c draw.Canvas) {
 		axes(c, x, y, nil, func(a area) {
 			place := func(s dataset.Step) vg.Point { return a.at(s.IterationMS, s.TokensPerS) }
-			a.StrokeLines(edge, dataset.Map(frontier, place))
+			a.StrokeLines(edge, lo.Map(frontier, func(s dataset.Step, _ int) vg.Point { return place(s) }))
 			quickest, busiest := frontier[0], frontier[len(frontier)-1]
 			if len(frontier) == 1 {
 				a.callOut(place(quickest), a.Min.X+4, a.Max.Y-4, s.describe("Best in both", quickest))

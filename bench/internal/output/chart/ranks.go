@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/plot/vg"
@@ -18,17 +19,17 @@ func ranksOf(r dataset.Row) int { return r.Ranks }
 func (ls looks) scaling(subject []dataset.Row) []Figure {
 	size, perBlock := dataset.NominalSizes(subject)
 	// A rank count that was run in several layouts would give a curve two values.
-	if len(dataset.Distinct(subject, dataset.Row.Scale)) > len(dataset.Distinct(subject, ranksOf)) {
-		if byNodes := dataset.GroupBy(subject, func(r dataset.Row) int { return r.Nodes }); len(byNodes) > 1 {
-			return slices.Concat(dataset.Map(byNodes, ls.scaling)...)
+	if len(lo.UniqBy(subject, dataset.Row.Scale)) > len(lo.UniqBy(subject, ranksOf)) {
+		if byNodes := lo.PartitionBy(subject, func(r dataset.Row) int { return r.Nodes }); len(byNodes) > 1 {
+			return lo.FlatMap(byNodes, func(rows []dataset.Row, _ int) []Figure { return ls.scaling(rows) })
 		}
 		return nil
 	}
-	bySize, most := dataset.GroupBy(subject, size), 2
+	bySize, most := lo.PartitionBy(subject, size), 2
 	for _, rows := range bySize {
-		most = max(most, len(dataset.Distinct(rows, ranksOf)))
+		most = max(most, len(lo.UniqBy(rows, ranksOf)))
 	}
-	bySize = dataset.Filter(bySize, func(rows []dataset.Row) bool { return len(dataset.Distinct(rows, ranksOf)) == most })
+	bySize = lo.Filter(bySize, func(rows []dataset.Row, _ int) bool { return len(lo.UniqBy(rows, ranksOf)) == most })
 	if len(bySize) == 0 {
 		return nil
 	}
@@ -36,18 +37,18 @@ func (ls looks) scaling(subject []dataset.Row) []Figure {
 	if len(bySize) > 3 {
 		bySize = [][]dataset.Row{bySize[0], bySize[len(bySize)/2], bySize[len(bySize)-1]}
 	}
-	return dataset.Map(pages(slices.Concat(bySize...)), func(p page) Figure {
+	return lo.Map(pages(slices.Concat(bySize...)), func(p page, _ int) Figure {
 		f, common := about(Scaling, p.rows)
 		f.Name = fileName(Scaling, subjectName(subject[0].Subject()), p.name)
 		f.Title = "Time against rank count: " + subject[0].Subject().String()
-		if nodes := dataset.Distinct(p.rows, func(r dataset.Row) int { return r.Nodes }); len(nodes) == 1 && nodes[0] > 0 {
+		if nodes := lo.Uniq(lo.Map(p.rows, func(r dataset.Row, _ int) int { return r.Nodes })); len(nodes) == 1 && nodes[0] > 0 {
 			f.Title += ", " + units.Count(nodes[0], "node")
 		}
 		f.Title += p.title
 		at := func(r dataset.Row) point { return point{float64(r.Ranks), r.Time, r.Low, r.High, r.IsWrong()} }
-		all, parts := ls.curves(p.rows, common, at), dataset.GroupBy(p.rows, size)
-		x := countAxis("Ranks", dataset.Sorted(p.rows, ranksOf), textWidth/vg.Length(len(parts))-55)
-		body := tile(dataset.Map(parts, func(rows []dataset.Row) panel {
+		all, parts := ls.curves(p.rows, common, at), lo.PartitionBy(p.rows, size)
+		x := countAxis("Ranks", rising(p.rows, ranksOf), textWidth/vg.Length(len(parts))-55)
+		body := tile(lo.Map(parts, func(rows []dataset.Row, _ int) panel {
 			curves, title := ls.curves(rows, common, at), units.Size(size(rows[0]))
 			if perBlock {
 				title += " per block"
@@ -70,13 +71,13 @@ func (ls looks) scaling(subject []dataset.Row) []Figure {
 func (ls looks) winners(subject []dataset.Row) []Figure {
 	size, perBlock := dataset.NominalSizes(subject)
 	comparisons := dataset.Comparisons(subject)
-	contests := dataset.Map(comparisons, dataset.Comparison.Contests)
+	contests := lo.Map(comparisons, func(c dataset.Comparison, _ int) []dataset.Contest { return c.Contests() })
 	all := slices.Concat(contests...)
 	if len(all) < 2 || !slices.ContainsFunc(all, func(c dataset.Contest) bool { return len(c) > 1 }) {
 		return nil
 	}
-	firsts := dataset.Map(all, func(c dataset.Contest) dataset.Row { return c[0] })
-	sizes := dataset.Sorted(firsts, size)
+	firsts := lo.Map(all, func(c dataset.Contest, _ int) dataset.Row { return c[0] })
+	sizes := rising(firsts, size)
 
 	f, common := about(Winner, subject)
 	f.Name = fileName(Winner, subjectName(subject[0].Subject()))
@@ -91,10 +92,10 @@ func (ls looks) winners(subject []dataset.Row) []Figure {
 	if slices.ContainsFunc(all, dataset.Contest.Close) {
 		f.notes = append(f.notes, "A pale cell is a close call: the 95% intervals of the first two overlap.")
 	}
-	names := dataset.Map(comparisons, func(c dataset.Comparison) string { return strconv.Itoa(c[0].Ranks) })
+	names := lo.Map(comparisons, func(c dataset.Comparison, _ int) string { return strconv.Itoa(c[0].Ranks) })
 	label := "Ranks"
-	if len(dataset.Distinct(subject, ranksOf)) < len(comparisons) {
-		names, label = dataset.Map(comparisons, func(c dataset.Comparison) string { return c[0].Scale().String() }), ""
+	if len(lo.UniqBy(subject, ranksOf)) < len(comparisons) {
+		names, label = lo.Map(comparisons, func(c dataset.Comparison, _ int) string { return c[0].Scale().String() }), ""
 	}
 	width := textWidth - 25 - tickPen.widest(names)
 	cell := width / vg.Length(len(sizes))
@@ -128,12 +129,12 @@ func (ls looks) winners(subject []dataset.Row) []Figure {
 
 // losers names the layers that never win. A contender that wins in none of its variants is named once.
 func losers(layers, winners []dataset.Layer, common dataset.Variant) []string {
-	return dataset.Distinct(dataset.Filter(layers, func(l dataset.Layer) bool { return !slices.Contains(winners, l) }), func(l dataset.Layer) string {
+	return lo.Uniq(lo.Map(lo.Without(layers, winners...), func(l dataset.Layer, _ int) string {
 		if !slices.ContainsFunc(winners, func(w dataset.Layer) bool { return w.Name == l.Name && w.Transport == l.Transport }) {
 			l.Variant = common
 		}
 		return printable(l.Without(common).String(), 60)
-	})
+	}))
 }
 
 func (l look) winnerCell(a area, column, row int, contest dataset.Contest, numbers bool) {

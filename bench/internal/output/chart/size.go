@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/plot/vg"
@@ -23,7 +24,7 @@ type page struct {
 // pages splits rows with too many layers, and keeps the variants of a contender together where they fit.
 func pages(rows []dataset.Row) []page {
 	var sets [][]dataset.Layer
-	for _, variants := range dataset.GroupBy(dataset.Layers(rows), func(l dataset.Layer) [2]string { return [2]string{l.Name, l.Transport} }) {
+	for _, variants := range lo.PartitionBy(dataset.Layers(rows), func(l dataset.Layer) [2]string { return [2]string{l.Name, l.Transport} }) {
 		for part := range slices.Chunk(variants, mostCurves) {
 			if len(sets) == 0 || len(sets[len(sets)-1])+len(part) > mostCurves {
 				sets = append(sets, nil)
@@ -33,7 +34,7 @@ func pages(rows []dataset.Row) []page {
 	}
 	all := make([]page, len(sets))
 	for i, layers := range sets {
-		all[i].rows = dataset.Filter(rows, func(r dataset.Row) bool { return slices.Contains(layers, r.Layer) })
+		all[i].rows = lo.Filter(rows, func(r dataset.Row, _ int) bool { return slices.Contains(layers, r.Layer) })
 		if len(sets) > 1 {
 			all[i].title, all[i].name = fmt.Sprintf(" (part %d of %d)", i+1, len(sets)), fmt.Sprintf("part%d", i+1)
 		}
@@ -43,9 +44,9 @@ func pages(rows []dataset.Row) []page {
 
 // curves returns a curve for each layer that has rows.
 func (ls looks) curves(rows []dataset.Row, common dataset.Variant, at func(dataset.Row) point) []curve {
-	return dataset.Map(dataset.Layers(rows), func(layer dataset.Layer) curve {
-		own := dataset.Filter(rows, func(r dataset.Row) bool { return r.Layer == layer })
-		return curve{layer.Without(common).String(), ls[layer], dataset.Map(own, at)}
+	return lo.Map(dataset.Layers(rows), func(layer dataset.Layer, _ int) curve {
+		own := lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Layer == layer })
+		return curve{layer.Without(common).String(), ls[layer], lo.Map(own, func(r dataset.Row, _ int) point { return at(r) })}
 	})
 }
 
@@ -81,12 +82,13 @@ var quantities = []quantity{
 // againstSize draws each quantity that the comparison has.
 func (ls looks) againstSize(c dataset.Comparison) []Figure {
 	rows, note := []dataset.Row(c), ""
-	if sized := dataset.Filter(rows, func(r dataset.Row) bool { return r.Bytes > 0 }); len(sized) > 0 && len(sized) < len(rows) {
+	if sized := lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.Bytes > 0 }); len(sized) > 0 && len(sized) < len(rows) {
 		rows, note = sized, "Calls of 0 bytes have no place on the axis."
 	}
 	var figures []Figure
 	for _, q := range quantities {
-		all := pages(dataset.Filter(rows, q.has))
+		shown := lo.Filter(rows, func(r dataset.Row, _ int) bool { return q.has(r) })
+		all := pages(shown)
 		for _, p := range all {
 			f, common := about(q.kind, p.rows)
 			f.Name = fileName(q.kind, subjectName(c[0].Subject()), scaleName(c[0].Scale()), p.name)
@@ -95,7 +97,7 @@ func (ls looks) againstSize(c dataset.Comparison) []Figure {
 			curves := ls.curves(p.rows, common, q.at)
 			f.legend, f.notes = keysOf(curves), []string{method(p.rows), barNote(curves), q.note, note}
 			// All pages have the same scale.
-			q.draw(&f, curves, dataset.Sorted(p.rows, bytesOf), dataset.Map(dataset.Filter(rows, q.has), q.at))
+			q.draw(&f, curves, rising(p.rows, bytesOf), lo.Map(shown, func(r dataset.Row, _ int) point { return q.at(r) }))
 			figures = append(figures, f)
 		}
 	}
@@ -103,9 +105,9 @@ func (ls looks) againstSize(c dataset.Comparison) []Figure {
 }
 
 func (q quantity) draw(f *Figure, curves []curve, sizes []int64, all []point) {
-	values, single := dataset.Map(all, func(p point) float64 { return p.y }), len(sizes) == 1
+	values, single := lo.Map(all, func(p point, _ int) float64 { return p.y }), len(sizes) == 1
 	if single {
-		values = append(values, dataset.Map(dataset.Filter(all, point.hasInterval), func(p point) float64 { return p.high })...)
+		values = append(values, lo.FilterMap(all, func(p point, _ int) (float64, bool) { return p.high, p.hasInterval() })...)
 	}
 	var (
 		y      axis

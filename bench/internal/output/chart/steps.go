@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/explain"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -166,10 +166,10 @@ func drawBlock(c draw.Canvas, box vg.Rectangle, b explain.Block, kept, sent bool
 // arrows draws the messages of a step. Where a rank sends several, each has a line that says what goes where.
 func (d diagram) arrows(heading string, step explain.Step) band {
 	labels, lines := make([][]string, d.Call.Ranks), 0
-	for _, own := range dataset.GroupBy(step.Messages, func(m explain.Message) int { return m.From }) {
+	for _, own := range lo.PartitionBy(step.Messages, func(m explain.Message) int { return m.From }) {
 		for _, m := range own {
 			if slices.ContainsFunc(own, func(other explain.Message) bool { return !slices.Equal(other.Blocks, m.Blocks) }) {
-				names := dataset.Map(m.Blocks, func(b explain.Block) string { return b.Name })
+				names := lo.Map(m.Blocks, func(b explain.Block, _ int) string { return b.Name })
 				labels[m.From] = append(labels[m.From], cellPen.wrap(fmt.Sprintf("%d: %s", m.To, strings.Join(names, " ")), d.lane-2)...)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -120,7 +121,7 @@ func (c embeddedFont) FillString(face font.Face, at vg.Point, text string) {
 
 // Unprintable returns the characters in the set's labels that the embedded font lacks. Only SVG can show them.
 func Unprintable(set *dataset.Set) string {
-	names := dataset.Map(append(dataset.Layers(set.Rows), dataset.StepLayers(set.Steps)...), dataset.Layer.String)
-	missing := dataset.Filter([]rune(printable(strings.Join(names, ""), math.MaxInt)), func(r rune) bool { return !inFont(r) })
-	return string(dataset.Distinct(missing, func(r rune) rune { return r }))
+	names := lo.Map(append(dataset.Layers(set.Rows), dataset.StepLayers(set.Steps)...), func(l dataset.Layer, _ int) string { return l.String() })
+	missing := lo.Filter([]rune(printable(strings.Join(names, ""), math.MaxInt)), func(r rune, _ int) bool { return !inFont(r) })
+	return string(lo.Uniq(missing))
 }

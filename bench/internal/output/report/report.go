@@ -11,6 +11,7 @@ import (
 	"slices"
 	"unicode"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
@@ -72,11 +73,10 @@ func HTML(title string, set *dataset.Set, figures []chart.Figure) ([]byte, error
 	digest := sha256.Sum256(code)
 	p := page{
 		Title: title, Summary: summary(set), Findings: findings.Of(set), Tables: tables(set), Setup: setupOf(set),
-		Alerts: slices.Concat(dataset.Caveats(set.Rows), dataset.StepCaveats(set.Steps), dataset.Map(set.Warnings, dataset.Warning.String)),
+		Alerts: lo.Uniq(slices.Concat(dataset.Caveats(set.Rows), dataset.StepCaveats(set.Steps), sentences(set.Warnings))),
 		Style:  template.CSS(style), Script: template.JS(code), Digest: base64.StdEncoding.EncodeToString(digest[:]),
 	}
-	p.Alerts = dataset.Distinct(p.Alerts, func(s string) string { return s })
-	for _, group := range dataset.GroupBy(drawn, func(f figure) string { return f.Topic }) {
+	for _, group := range lo.PartitionBy(drawn, func(f figure) string { return f.Topic }) {
 		p.Topics = append(p.Topics, topic{group[0].Topic, group})
 	}
 	layout, err := template.New("page").Parse(pageSource)
@@ -88,6 +88,10 @@ func HTML(title string, set *dataset.Set, figures []chart.Figure) ([]byte, error
 		return nil, err
 	}
 	return bytes.Map(inert, out.Bytes()), nil
+}
+
+func sentences(warnings []dataset.Warning) []string {
+	return lo.Map(warnings, func(w dataset.Warning, _ int) string { return w.String() })
 }
 
 // inert blanks the codes with which a label could turn the text after it around, and those that HTML forbids.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
@@ -35,8 +36,8 @@ type fact struct {
 
 func summary(set *dataset.Set) string {
 	cases := len(set.Rows) + len(set.Steps)
-	checked := len(dataset.Filter(set.Rows, func(r dataset.Row) bool { return r.Wrong != nil })) +
-		len(dataset.Filter(set.Steps, func(s dataset.Step) bool { return s.Wrong != nil }))
+	checked := lo.CountBy(set.Rows, func(r dataset.Row) bool { return r.Wrong != nil }) +
+		lo.CountBy(set.Steps, func(s dataset.Step) bool { return s.Wrong != nil })
 	text := fmt.Sprintf("%s from %s. ", units.Count(cases, "case"), units.Count(len(set.Files), "file"))
 	switch wrong := set.WrongCases(); {
 	case checked == 0:
@@ -51,13 +52,13 @@ func setupOf(set *dataset.Set) setup {
 	s := setup{Skips: set.Skips, Collectives: len(set.Rows) > 0, Pipeline: len(set.Steps) > 0}
 	s.Pooled = slices.ContainsFunc(set.Rows, func(r dataset.Row) bool { return r.Launches > 1 }) ||
 		slices.ContainsFunc(set.Steps, func(s dataset.Step) bool { return s.Launches > 1 })
-	s.Undescribed = dataset.Filter(set.Files, func(file string) bool {
+	s.Undescribed = lo.Filter(set.Files, func(file string, _ int) bool {
 		return !slices.ContainsFunc(set.Launches, func(l dataset.Launch) bool { return l.Source == file }) &&
 			!slices.ContainsFunc(set.Tables, func(t *logs.Table) bool { return t.Path == file })
 	})
-	s.Logs, s.Notes = logTable(set.Tables), dataset.Map(set.Notes, dataset.Warning.String)
-	for _, alike := range dataset.GroupBy(set.Launches, func(l dataset.Launch) string { return fmt.Sprint(facts(l)) }) {
-		files := dataset.Distinct(alike, func(l dataset.Launch) string { return l.Source })
+	s.Logs, s.Notes = logTable(set.Tables), sentences(set.Notes)
+	for _, alike := range lo.PartitionBy(set.Launches, func(l dataset.Launch) string { return fmt.Sprint(facts(l)) }) {
+		files := lo.Uniq(lo.Map(alike, func(l dataset.Launch, _ int) string { return l.Source }))
 		s.Blocks = append(s.Blocks, append(facts(alike[0]), fact{"Results", dataset.Few(files), true}))
 	}
 	s.Launches = newTable("Launches", set.Launches, []column[dataset.Launch]{
@@ -76,7 +77,7 @@ func setupOf(set *dataset.Set) setup {
 }
 
 func variables(env map[string]string) cell {
-	return text(launch.Quote(dataset.Map(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })))
+	return text(launch.Quote(lo.Map(slices.Sorted(maps.Keys(env)), func(name string, _ int) string { return name + "=" + env[name] })))
 }
 
 func logTable(tables []*logs.Table) table {
@@ -89,7 +90,7 @@ func logTable(tables []*logs.Table) table {
 		{"Ranks", func(t *logs.Table) cell { return count(t.Ranks) }},
 		{"Nodes", func(t *logs.Table) cell { return count(t.Nodes) }},
 		{"Devices", func(t *logs.Table) cell {
-			return text(dataset.Few(dataset.Distinct(t.Members, func(m logs.Member) string { return m.Model })))
+			return text(dataset.Few(lo.Uniq(lo.Map(t.Members, func(m logs.Member, _ int) string { return m.Model }))))
 		}},
 		{"Variables", func(t *logs.Table) cell { return variables(t.Env) }},
 		{"Notes", func(t *logs.Table) cell {
@@ -110,7 +111,7 @@ func facts(l dataset.Launch) []fact {
 	if l.GPU != nil {
 		gpu = l.GPU.String()
 	}
-	return dataset.Filter([]fact{
+	return lo.Filter([]fact{
 		{"Command", launch.Quote(l.Command), true},
 		{"Processor", dataset.Join(l.Machine.CPU, when(l.Machine.CPUs > 0, units.Count(l.Machine.CPUs, "CPU")+" on the first node")), false},
 		{"GPU", gpu, false},
@@ -118,7 +119,7 @@ func facts(l dataset.Launch) []fact {
 		{"Tutti", l.Machine.Tutti, false},
 		{"MPI", library, false},
 		{"Method", method(l), false},
-	}, func(f fact) bool { return f.Value != "" })
+	}, func(f fact, _ int) bool { return f.Value != "" })
 }
 
 func method(l dataset.Launch) string {

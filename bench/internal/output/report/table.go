@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -41,7 +42,7 @@ type column[T any] struct {
 func newTable[T any](title string, items []T, columns ...column[T]) table {
 	t := table{Title: title, Rows: make([][]cell, len(items))}
 	for _, c := range columns {
-		cells := dataset.Map(items, c.cell)
+		cells := lo.Map(items, func(item T, _ int) cell { return c.cell(item) })
 		if !slices.ContainsFunc(cells, func(c cell) bool { return c.Text != "" }) {
 			continue
 		}
@@ -117,11 +118,14 @@ func marks(crowded, pretended, incomplete bool) string {
 
 func tables(set *dataset.Set) []table {
 	comparisons := dataset.Comparisons(set.Rows)
-	all := slices.Concat(
-		[]table{trendTable(comparisons)},
-		dataset.Map(comparisons, comparisonTable),
-		dataset.Map(dataset.GroupBy(set.Steps, dataset.Step.Pipeline), stepTable))
-	return dataset.Filter(all, func(t table) bool { return len(t.Rows) > 0 })
+	all := []table{trendTable(comparisons)}
+	for _, c := range comparisons {
+		all = append(all, comparisonTable(c))
+	}
+	for _, steps := range lo.PartitionBy(set.Steps, dataset.Step.Pipeline) {
+		all = append(all, stepTable(steps))
+	}
+	return lo.Filter(all, func(t table, _ int) bool { return len(t.Rows) > 0 })
 }
 
 func trendTable(comparisons []dataset.Comparison) table {
@@ -133,7 +137,7 @@ func trendTable(comparisons []dataset.Comparison) table {
 	}
 	var lines []line
 	for _, c := range comparisons {
-		for _, rows := range dataset.GroupBy(c, func(r dataset.Row) dataset.Layer { return r.Layer }) {
+		for _, rows := range lo.PartitionBy(c, func(r dataset.Row) dataset.Layer { return r.Layer }) {
 			if r, ratios := rows[0], findings.Speedups(rows); len(ratios) > 0 && !r.IsVendor() {
 				notes := dataset.Join(when(slices.ContainsFunc(rows, dataset.Row.IsWrong), "wrong data"), marks(r.Crowded, r.Pretended, r.Incomplete))
 				lines = append(lines, line{c.Title(), r.Layer, notes, result.TrendOf(ratios)})
