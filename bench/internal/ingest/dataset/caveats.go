@@ -2,10 +2,12 @@ package dataset
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
@@ -13,7 +15,7 @@ import (
 // Caveats says, in a sentence each, why the rows may mislead.
 func Caveats(rows []Row) []string {
 	var notes []string
-	if wrong := Filter(rows, Row.IsWrong); len(wrong) > 0 {
+	if wrong := lo.Filter(rows, func(r Row, _ int) bool { return r.IsWrong() }); len(wrong) > 0 {
 		notes = append(notes, wrongData(len(wrong), Layers(wrong)))
 	}
 	for _, caveat := range foreignCaveats {
@@ -24,7 +26,7 @@ func Caveats(rows []Row) []string {
 	if slices.ContainsFunc(rows, func(r Row) bool { return r.Transport == result.Model }) {
 		notes = append(notes, "Times on the transport model were predicted, not measured.")
 	}
-	return append(notes, caveats(Map(rows, func(r Row) sized { return sized{r.Origin, max(r.JobRanks, r.Ranks)} }))...)
+	return append(notes, caveats(lo.Map(rows, func(r Row, _ int) sized { return sized{r.Origin, max(r.JobRanks, r.Ranks)} }))...)
 }
 
 var foreignCaveats = []struct {
@@ -42,14 +44,15 @@ var foreignCaveats = []struct {
 // StepCaveats is Caveats for the pipeline.
 func StepCaveats(steps []Step) []string {
 	var notes []string
-	if wrong := Filter(steps, Step.IsWrong); len(wrong) > 0 {
+	if wrong := lo.Filter(steps, func(s Step, _ int) bool { return s.IsWrong() }); len(wrong) > 0 {
 		notes = append(notes, wrongData(len(wrong), StepLayers(wrong)))
 	}
-	return append(notes, caveats(Map(steps, func(s Step) sized { return sized{s.Origin, s.Stages} }))...)
+	return append(notes, caveats(lo.Map(steps, func(s Step, _ int) sized { return sized{s.Origin, s.Stages} }))...)
 }
 
 func wrongData(cases int, layers []Layer) string {
-	return fmt.Sprintf("WRONG DATA in %s, left out of every comparison: %s.", units.Count(cases, "case"), Few(Map(layers, Layer.String)))
+	names := lo.Map(layers, func(l Layer, _ int) string { return l.String() })
+	return fmt.Sprintf("WRONG DATA in %s, left out of every comparison: %s.", units.Count(cases, "case"), Few(names))
 }
 
 // sized is the origin of a measurement and the ranks of its job.
@@ -60,11 +63,11 @@ type sized struct {
 
 func caveats(all []sized) []string {
 	var notes []string
-	if crowded := Filter(all, func(s sized) bool { return s.Crowded }); len(crowded) > 0 {
+	if crowded := lo.Filter(all, func(s sized, _ int) bool { return s.Crowded }); len(crowded) > 0 {
 		where := ""
 		if len(crowded) < len(all) {
-			counts := Sorted(crowded, func(s sized) int { return s.ranks })
-			where = " at " + And(Map(counts, strconv.Itoa)) + " ranks"
+			counts := slices.Sorted(maps.Keys(lo.KeyBy(crowded, func(s sized) int { return s.ranks })))
+			where = " at " + And(lo.Map(counts, func(n int, _ int) string { return strconv.Itoa(n) })) + " ranks"
 		}
 		notes = append(notes, "More ranks than cores"+where+": the times show how ranks share a core.")
 	}
@@ -77,7 +80,7 @@ func caveats(all []sized) []string {
 	if slices.ContainsFunc(all, func(s sized) bool { return s.SharedGPU }) {
 		notes = append(notes, "Ranks shared a GPU: the times show no link between GPUs.")
 	}
-	if cut := Filter(all, func(s sized) bool { return s.Incomplete }); len(cut) > 0 {
+	if slices.ContainsFunc(all, func(s sized) bool { return s.Incomplete }) {
 		notes = append(notes, "Incomplete: a run was cut short, so cases are missing.")
 	}
 	return notes
@@ -103,7 +106,7 @@ func Few(names []string) string {
 // Sampling describes the samples behind each value, like "25 samples from 3 launches". It is empty if that is not known.
 func Sampling(origins []Origin) string {
 	span := func(noun, plural string, of func(Origin) int) string {
-		counts := Sorted(origins, of)
+		counts := slices.Sorted(maps.Keys(lo.KeyBy(origins, of)))
 		switch low, high := counts[0], counts[len(counts)-1]; {
 		case low != high:
 			return fmt.Sprintf("%d to %d %s", low, high, plural)

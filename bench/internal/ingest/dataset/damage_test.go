@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -34,9 +35,9 @@ func TestRowWithOtherTextIsReported(t *testing.T) {
 		"IMB, within a size":      {imbRows, "2048", "20" + warning + "\n48", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
-			whole := dataset.Map(dataset.Read(dataset.Options{}, c.content).Raw, brief)
+			whole := lo.Map(dataset.Read(dataset.Options{}, c.content).Raw, brief)
 			s := dataset.Read(dataset.Options{}, strings.Replace(c.content, c.old, c.damaged, 1))
-			assert.Subset(t, whole, dataset.Map(s.Raw, brief))
+			assert.Subset(t, whole, lo.Map(s.Raw, brief))
 			assert.Contains(t, fmt.Sprint(s.Warnings), fmt.Sprintf("line %d: not read", c.line))
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -45,7 +46,7 @@ const Microbatching = "pipeline"
 
 // Keep drops the measurements of all other collectives. It is an error if the set lacks one of them.
 func (s *Set) Keep(collectives []string) error {
-	have := Distinct(s.Rows, func(r Row) string { return r.Collective })
+	have := lo.Uniq(lo.Map(s.Rows, func(r Row, _ int) string { return r.Collective }))
 	if len(s.Steps) > 0 {
 		have = append(have, Microbatching)
 	}
@@ -54,8 +55,8 @@ func (s *Set) Keep(collectives []string) error {
 			return fmt.Errorf("the inputs have no %q, only %s", name, Join(have...))
 		}
 	}
-	s.Rows = Filter(s.Rows, func(r Row) bool { return slices.Contains(collectives, r.Collective) })
-	s.Tables = Filter(s.Tables, func(t *logs.Table) bool { return slices.Contains(collectives, t.Collective) })
+	s.Rows = lo.Filter(s.Rows, func(r Row, _ int) bool { return slices.Contains(collectives, r.Collective) })
+	s.Tables = lo.Filter(s.Tables, func(t *logs.Table, _ int) bool { return slices.Contains(collectives, t.Collective) })
 	if !slices.Contains(collectives, Microbatching) {
 		s.Steps = nil
 	}
@@ -64,7 +65,7 @@ func (s *Set) Keep(collectives []string) error {
 
 // WrongCases counts the cases whose check found wrong data.
 func (s *Set) WrongCases() int {
-	return len(Filter(s.Rows, Row.IsWrong)) + len(Filter(s.Steps, Step.IsWrong)) + len(Filter(s.Tables, failedUnseen))
+	return lo.CountBy(s.Rows, Row.IsWrong) + lo.CountBy(s.Steps, Step.IsWrong) + lo.CountBy(s.Tables, failedUnseen)
 }
 
 // A Warning names an input that is missing, damaged or incomplete.
@@ -206,8 +207,8 @@ func (l Layer) Without(common Variant) Layer {
 // Common returns the fields on which all layers agree.
 func Common(layers []Layer) Variant {
 	agreed := func(field func(Layer) string) string {
-		if values := Distinct(layers, field); len(values) == 1 {
-			return values[0]
+		if len(lo.UniqBy(layers, field)) == 1 {
+			return field(layers[0])
 		}
 		return ""
 	}
@@ -268,5 +269,5 @@ func (l Launch) origin(samples int) Origin {
 
 // Join joins the parts that are not empty with commas.
 func Join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(p string) bool { return p == "" }), ", ")
+	return strings.Join(lo.Compact(parts), ", ")
 }

@@ -3,11 +3,14 @@ package dataset_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -46,9 +49,13 @@ func store(t *testing.T, path string, r result.Run) {
 	write(t, path, out.String())
 }
 
-func names(s *dataset.Set) []string { return dataset.Map(dataset.Layers(s.Rows), dataset.Layer.String) }
+func names(s *dataset.Set) []string {
+	return lo.Map(dataset.Layers(s.Rows), func(l dataset.Layer, _ int) string { return l.String() })
+}
 
-func warnings(s *dataset.Set) []string { return dataset.Map(s.Warnings, dataset.Warning.String) }
+func warnings(s *dataset.Set) []string {
+	return lo.Map(s.Warnings, func(w dataset.Warning, _ int) string { return w.String() })
+}
 
 func TestRepeatsOfASweepArePooled(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -84,7 +91,7 @@ func TestFilesAreNamedOnlyWhereTheyClash(t *testing.T) {
 	store(t, "libraries/run2.jsonl", other)
 
 	files := func(inputs ...string) []string {
-		return dataset.Sorted(dataset.Load(inputs).Rows, func(r dataset.Row) string { return r.Layer.File })
+		return slices.Sorted(maps.Keys(lo.KeyBy(dataset.Load(inputs).Rows, func(r dataset.Row) string { return r.Layer.File })))
 	}
 	assert.Equal(t, []string{""}, files("old/np2.jsonl", "new/np4.jsonl"))
 	assert.Equal(t, []string{"new", "old"}, files("old", "new"))
@@ -142,12 +149,12 @@ func TestCSVGivesWhatTheStoredResultDoes(t *testing.T) {
 	require.NoError(t, r.Replay(printer))
 	write(t, "run.csv", out.String())
 
-	describe := func(r dataset.Row) string {
+	describe := func(r dataset.Row, _ int) string {
 		return fmt.Sprint(r.Series, r.Layer, r.Scale(), r.Bytes, r.Time, r.BusBW, r.Speedup, r.Count, r.Crowded, r.Pretended, *r.Wrong, r.Timing, r.Barrier)
 	}
 	stored := dataset.Load([]string{"run.jsonl"})
 	require.Len(t, stored.Rows, 2)
-	assert.Equal(t, dataset.Map(stored.Rows, describe), dataset.Map(dataset.Load([]string{"run.csv"}).Rows, describe))
+	assert.Equal(t, lo.Map(stored.Rows, describe), lo.Map(dataset.Load([]string{"run.csv"}).Rows, describe))
 	assert.Equal(t, []string{"run.jsonl"}, dataset.Load([]string{"."}).Files, "CSV beside its stored result is the same run")
 }
 
@@ -169,7 +176,7 @@ func TestPipeline(t *testing.T) {
 		s := dataset.Load([]string{input})
 		assert.Empty(t, s.Warnings)
 		assert.Equal(t, [][2]float64{{10, 2000}, {16, 2500}},
-			dataset.Map(dataset.Frontier(s.Steps), func(s dataset.Step) [2]float64 { return [2]float64{s.IterationMS, s.TokensPerS} }))
+			lo.Map(dataset.Frontier(s.Steps), func(s dataset.Step, _ int) [2]float64 { return [2]float64{s.IterationMS, s.TokensPerS} }))
 	}
 }
 
@@ -186,7 +193,7 @@ func TestNominalSizes(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := loadText(t, "collective,algorithm,dtype,time_us,ranks,bytes,block_bytes\n"+prefixed("alltoall,bruck,float32,1,", c.rows))
 			size, perBlock := dataset.NominalSizes(s.Rows)
-			assert.Equal(t, c.want, dataset.Map(s.Rows, size))
+			assert.Equal(t, c.want, lo.Map(s.Rows, func(r dataset.Row, _ int) int64 { return size(r) }))
 			assert.Equal(t, c.perBlock, perBlock)
 		})
 	}

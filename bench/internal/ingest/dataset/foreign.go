@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/imb"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccl"
@@ -66,8 +67,8 @@ func (s *Set) addLog(log *logs.Log) {
 		for _, note := range t.Notes {
 			s.Notes = append(s.Notes, Warning{t.Path, t.Line, note})
 		}
-		for _, skips := range GroupBy(t.Skipped, func(skip logs.Skip) string { return skip.Reason }) {
-			sizes := Map(skips, func(skip logs.Skip) string { return units.Size(skip.Size) })
+		for _, skips := range lo.PartitionBy(t.Skipped, func(skip logs.Skip) string { return skip.Reason }) {
+			sizes := lo.Map(skips, func(skip logs.Skip, _ int) string { return units.Size(skip.Size) })
 			s.Notes = append(s.Notes, Warning{t.Path, skips[0].Line, fmt.Sprintf("%s has %s in place of a time at %s", runName(t), skips[0].Reason, Few(sizes))})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -25,7 +26,7 @@ func sample(t testing.TB, name string) string {
 }
 
 // brief writes a row as "collective dtype ranks/nodes bytes/block placement time busbw wrong". What is not known is a dash.
-func brief(r dataset.Row) string {
+func brief(r dataset.Row, _ int) string {
 	or := func(known bool, format string, value any) string {
 		if !known {
 			return "-"
@@ -115,7 +116,7 @@ var samples = map[string]struct{ rows, warnings []string }{
 
 func expect(t *testing.T, name string, s *dataset.Set) {
 	t.Helper()
-	assert.Equal(t, samples[name].rows, dataset.Map(s.Raw, brief))
+	assert.Equal(t, samples[name].rows, lo.Map(s.Raw, brief))
 	require.Len(t, s.Warnings, len(samples[name].warnings), "%q", s.Warnings)
 	for i, start := range samples[name].warnings {
 		assert.Contains(t, s.Warnings[i].String(), ": "+start)
@@ -200,7 +201,7 @@ func TestMessageAnywhereInARow(t *testing.T) {
 	from, to := strings.Index(content, "           8 "), strings.Index(content, "# Out of")
 	for at := from; at < to; at++ {
 		s := dataset.Read(dataset.Options{}, content[:at]+"a1:700:700 [0] NCCL INFO Connected\nb1:702:702 [0] NCCL INFO Connected\n"+content[at:])
-		require.Equal(t, samples["nccl-current.log"].rows, dataset.Map(s.Raw, brief), "after %q", content[from:at])
+		require.Equal(t, samples["nccl-current.log"].rows, lo.Map(s.Raw, brief), "after %q", content[from:at])
 		require.Empty(t, s.Warnings, "after %q", content[from:at])
 	}
 }
@@ -228,9 +229,9 @@ func TestWhatATableTells(t *testing.T) {
 
 func TestSeparateJobs(t *testing.T) {
 	lines := strings.SplitAfter(sample(t, "nccl-without-mpi.log"), "\n")
-	one := strings.Join(dataset.Distinct(lines, func(line string) string { return strings.Replace(line, "b1", "a1", 1) }), "")
+	one := strings.Join(lo.Uniq(lo.Map(lines, func(line string, _ int) string { return strings.Replace(line, "b1", "a1", 1) })), "")
 	jobs := func(content string) []int {
-		return dataset.Map(dataset.Read(dataset.Options{}, content).Tables, func(t *logs.Table) int { return t.Jobs })
+		return lo.Map(dataset.Read(dataset.Options{}, content).Tables, func(t *logs.Table, _ int) int { return t.Jobs })
 	}
 	assert.Equal(t, []int{3}, jobs(prefixed("0: ", one)+prefixed("1: ", one)+prefixed("2: ", one)), "ranks of one launch, each in a block")
 	var mixed strings.Builder
@@ -255,7 +256,7 @@ func TestVerdictWithoutARow(t *testing.T) {
 }
 
 func TestRanksGiven(t *testing.T) {
-	rows := dataset.Map(dataset.Read(dataset.Options{Ranks: 5}, sample(t, "osu5.log")).Raw, brief)
+	rows := lo.Map(dataset.Read(dataset.Options{Ranks: 5}, sample(t, "osu5.log")).Raw, brief)
 	assert.Equal(t, "alltoall int8 5/- 5000/1000 out 20 0.2 -", rows[0])
 	assert.Equal(t, samples["osu5.log"].rows[3:], rows[3:], "a test between two ranks keeps them")
 	s := dataset.Read(dataset.Options{Ranks: 5}, sample(t, "nccl-current.log"))
@@ -273,7 +274,7 @@ func TestMicrobatchingSheets(t *testing.T) {
 			path := filepath.Join(t.TempDir(), name)
 			require.NoError(t, os.WriteFile(path, []byte(content), 0o666))
 			s := dataset.Load([]string{path})
-			assert.Equal(t, want, dataset.Map(s.RawSteps, func(s dataset.Step) string {
+			assert.Equal(t, want, lo.Map(s.RawSteps, func(s dataset.Step, _ int) string {
 				return fmt.Sprint(s.Backend, " ", s.Batch, s.Microbatch, s.IterationMS, s.TokensPerS)
 			}))
 			assert.Empty(t, s.Warnings)
@@ -306,7 +307,7 @@ func TestLabelsAndLayersOfLogs(t *testing.T) {
 		write(t, path, content)
 	}
 	labels := func(o dataset.Options, inputs ...string) []string {
-		return dataset.Distinct(o.Import(inputs).Raw, func(r dataset.Row) string { return r.Label })
+		return lo.Uniq(lo.Map(o.Import(inputs).Raw, func(r dataset.Row, _ int) string { return r.Label }))
 	}
 	assert.Equal(t, []string{"ring", "tree"}, labels(dataset.Options{}, "runs"))
 	assert.Equal(t, []string{"n1", "n2"}, labels(dataset.Options{}, "pairs"))
@@ -330,8 +331,8 @@ func FuzzLogs(f *testing.F) {
 		s := dataset.Read(dataset.Options{Ranks: int(ranks)}, content)
 		require.False(t, s.Empty() && len(s.Warnings)+len(s.Notes) == 0, "nothing was read, and nothing said")
 		for _, r := range s.Raw {
-			require.True(t, r.Time > 0 && !math.IsInf(r.Time, 0) && r.Bytes >= 0 && r.BlockBytes >= 0 && r.Ranks >= 0, brief(r))
-			require.False(t, math.IsInf(r.BusBW, 0) || r.BusBW < 0 || r.Wrong != nil && *r.Wrong < 0, brief(r))
+			require.True(t, r.Time > 0 && !math.IsInf(r.Time, 0) && r.Bytes >= 0 && r.BlockBytes >= 0 && r.Ranks >= 0, brief(r, 0))
+			require.False(t, math.IsInf(r.BusBW, 0) || r.BusBW < 0 || r.Wrong != nil && *r.Wrong < 0, brief(r, 0))
 		}
 	})
 }

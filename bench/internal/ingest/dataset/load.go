@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
 )
 
@@ -72,7 +73,7 @@ func (o Options) gather(inputs []string) *loader {
 		}
 	}
 	l.Raw, l.RawSteps = l.Rows, l.Steps
-	l.Skips = Distinct(l.Skips, func(s string) string { return s })
+	l.Skips = lo.Uniq(l.Skips)
 	return l
 }
 

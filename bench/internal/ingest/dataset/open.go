@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/sheet"
 	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
@@ -29,8 +30,8 @@ var formats = []format{
 	{jsonWith(`"record"\s*:`), Options.readStored},
 	{jsonWith(`"(nccl_version|minimum_bytes|alg_bw)"\s*:|"args"\s*:\s*\[\s*"[^"]*_perf`), Options.readNCCLJSON},
 	{jsonWith(`"inPlace"\s*:`), Options.readRCCLJSON},
-	{isPivot, Options.readPivot},
-	{isWholeSheet, Options.readSheet},
+	{sheet.IsPivot, Options.readPivot},
+	{sheet.HasWholeHeading, Options.readSheet},
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
@@ -91,9 +92,9 @@ func (o Options) read(r io.Reader, path string) (*Set, error) {
 		}
 	}
 	s, err := o.readLog(in, path)
-	if errors.Is(err, errNoResult) && isSheet(head) {
+	if errors.Is(err, errNoResult) && sheet.HasHeading(head) {
 		// Not a log with some of our column names in it, so they were meant as a heading.
-		if _, lack := o.readSheet(bytes.NewReader(head), path); lack != nil {
+		if _, lack := sheet.Read(bytes.NewReader(head)); lack != nil {
 			return nil, noResult{lack}
 		}
 	}

@@ -2,10 +2,13 @@ package dataset
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"gonum.org/v1/gonum/stat"
 )
@@ -24,11 +27,11 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 	}
 	what := func(r Row) measured { return measured{r.Series, r.JobRanks, r.Algorithm} }
 	files := fileNames(rows, Row.run, studies, what)
-	timings := len(Distinct(Filter(rows, func(r Row) bool { return r.Timing != "" }), func(r Row) string { return r.Timing }))
+	timings := len(lo.Compact(lo.UniqMap(rows, func(r Row, _ int) string { return r.Timing })))
 
 	var pooled []Row
-	for _, rivals := range GroupBy(rows, what) {
-		contenders := GroupBy(rivals, func(r Row) contender { return contender{what(r), studies[r.run()], r.Requested, r.Timing} })
+	for _, rivals := range lo.PartitionBy(rows, what) {
+		contenders := lo.PartitionBy(rivals, func(r Row) contender { return contender{what(r), studies[r.run()], r.Requested, r.Timing} })
 		for _, curve := range contenders {
 			first := curve[0]
 			layer := Layer{first.Algorithm, transportsOf(curve), Variant{first.Settings, first.Label, files[studies[first.run()]]}}
@@ -43,7 +46,7 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 			if timings > 1 && first.Timing != "" {
 				layer.Label = Join(layer.Label, first.Timing+" timing")
 			}
-			for _, repeats := range GroupBy(curve, func(r Row) int64 { return r.Bytes }) {
+			for _, repeats := range lo.PartitionBy(curve, func(r Row) int64 { return r.Bytes }) {
 				row := mergeRows(repeats)
 				row.Layer = layer
 				pooled = append(pooled, row)
@@ -51,9 +54,9 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 		}
 	}
 	deriveSpeedups(pooled, studies)
-	subjects := slices.Concat(GroupBy(Distinct(rows, Row.Subject), func(s Subject) string { return s.Collective })...)
+	subjects := lo.Uniq(lo.Map(rows, func(r Row, _ int) Subject { return r.Subject() }))
 	order := make(map[Subject]int, len(subjects))
-	for i, s := range subjects {
+	for i, s := range lo.Flatten(lo.PartitionBy(subjects, func(s Subject) string { return s.Collective })) {
 		order[s] = i
 	}
 	slices.SortStableFunc(pooled, func(a, b Row) int {
@@ -66,7 +69,7 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 }
 
 func transportsOf(curve []Row) string {
-	return strings.Join(Sorted(curve, func(r Row) string { return r.Transport }), "/")
+	return strings.Join(slices.Sorted(maps.Keys(lo.KeyBy(curve, func(r Row) string { return r.Transport }))), "/")
 }
 
 // Compare orders layers as a legend lists them: the algorithms, auto, then the vendor.
@@ -84,6 +87,17 @@ func (l Layer) Compare(other Layer) int {
 		natural(l.Settings, other.Settings), natural(l.Label, other.Label), natural(l.File, other.File))
 }
 
+var digits = regexp.MustCompile(`\d+`)
+
+// natural orders text with its numbers by value, so that "bruck:4" comes before "bruck:16".
+func natural(a, b string) int {
+	if a == b {
+		return 0
+	}
+	pad := func(number string) string { return strings.Repeat("0", max(20-len(number), 0)) + number }
+	return cmp.Or(cmp.Compare(digits.ReplaceAllStringFunc(a, pad), digits.ReplaceAllStringFunc(b, pad)), cmp.Compare(a, b))
+}
+
 // mergeRows pools repeats. Launches drift apart by more than their samples scatter, so the
 // time is the median of the launches' medians, and its interval takes in each of them.
 func mergeRows(repeats []Row) Row {
@@ -92,19 +106,19 @@ func mergeRows(repeats []Row) Row {
 		return row
 	}
 	c := row.Case
-	c.Samples = slices.Concat(Map(repeats, func(r Row) []float64 { return r.Samples })...)
+	c.Samples = lo.FlatMap(repeats, func(r Row, _ int) []float64 { return r.Samples })
 	for _, r := range repeats[1:] {
 		row.pool(r.Origin)
 		c.OverBudget = c.OverBudget || r.OverBudget
 		c.Wrong = worse(c.Wrong, r.Wrong)
 	}
-	medians := Map(repeats, func(r Row) float64 { return r.Time })
+	medians := lo.Map(repeats, func(r Row, _ int) float64 { return r.Time })
 	row.Row = result.Rows([]result.Case{c})[0]
 	row.Time, row.Speedup = result.Median(medians), math.NaN()
 	row.Low, row.High = hull(append(medians, row.Low, row.High))
-	row.Mean = stat.Mean(Map(repeats, func(r Row) float64 { return r.Mean }), nil)
-	row.Min = slices.Min(Map(repeats, func(r Row) float64 { return r.Min }))
-	row.Max = slices.Max(Map(repeats, func(r Row) float64 { return r.Max }))
+	row.Mean = stat.Mean(lo.Map(repeats, func(r Row, _ int) float64 { return r.Mean }), nil)
+	row.Min = slices.Min(lo.Map(repeats, func(r Row, _ int) float64 { return r.Min }))
+	row.Max = slices.Max(lo.Map(repeats, func(r Row, _ int) float64 { return r.Max }))
 	row.deriveBandwidth()
 	return row
 }
@@ -132,10 +146,8 @@ func deriveSpeedups(rows []Row, studies map[string]study) {
 	}
 }
 
-func known(x float64) bool { return !math.IsNaN(x) }
-
 func hull(values []float64) (low, high float64) {
-	values = Filter(values, known)
+	values = slices.DeleteFunc(values, math.IsNaN)
 	return slices.Min(values), slices.Max(values)
 }
 
@@ -160,9 +172,11 @@ func poolSteps(steps []Step, studies map[string]study) []Step {
 	}
 	what := func(s Step) measured { return measured{s.Pipeline(), s.Backend, s.Transport, s.Label} }
 	files := fileNames(steps, Step.run, studies, what)
-	pooled := Map(GroupBy(steps, func(s Step) repeat { return repeat{what(s), studies[s.run()], s.Batch, s.Microbatch} }), mergeSteps)
-	for i, s := range pooled {
-		pooled[i].Layer = Layer{s.Backend, s.Transport, Variant{Label: s.Label, File: files[studies[s.run()]]}}
+	var pooled []Step
+	for _, repeats := range lo.PartitionBy(steps, func(s Step) repeat { return repeat{what(s), studies[s.run()], s.Batch, s.Microbatch} }) {
+		s := mergeSteps(repeats)
+		s.Layer = Layer{s.Backend, s.Transport, Variant{Label: s.Label, File: files[studies[s.run()]]}}
+		pooled = append(pooled, s)
 	}
 	slices.SortStableFunc(pooled, func(a, b Step) int {
 		return cmp.Or(a.Stages-b.Stages, a.Layer.Compare(b.Layer), a.Batch-b.Batch, a.Microbatch-b.Microbatch)
@@ -176,12 +190,12 @@ func mergeSteps(repeats []Step) Step {
 		return step
 	}
 	c, tokens := step.Case, step.TokensPerS*step.IterationMS
-	c.Samples = slices.Concat(Map(repeats, func(s Step) []float64 { return s.Samples })...)
+	c.Samples = lo.FlatMap(repeats, func(s Step, _ int) []float64 { return s.Samples })
 	for _, s := range repeats[1:] {
 		step.pool(s.Origin)
 		c.Wrong = worse(c.Wrong, s.Wrong)
 	}
-	medians := Map(repeats, func(s Step) float64 { return s.IterationMS })
+	medians := lo.Map(repeats, func(s Step, _ int) float64 { return s.IterationMS })
 	step.Row = c.Row()
 	step.IterationMS = result.Median(medians)
 	step.TokensPerS = tokens / step.IterationMS

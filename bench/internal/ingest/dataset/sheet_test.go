@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
@@ -55,7 +56,7 @@ func TestSpreadsheetForms(t *testing.T) {
 			assert.Empty(t, s.Warnings)
 			assert.Equal(t, []string{"ring, é"}, names(s))
 			assert.Equal(t, [][2]float64{{8, 0.5}, {4096, 1234.5}},
-				dataset.Map(s.Rows, func(r dataset.Row) [2]float64 { return [2]float64{float64(r.Bytes), r.Time} }))
+				lo.Map(s.Rows, func(r dataset.Row, _ int) [2]float64 { return [2]float64{float64(r.Bytes), r.Time} }))
 		})
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
@@ -36,7 +38,7 @@ func (Options) readStored(in io.Reader, path string) (*Set, error) {
 			Ranks: h.Ranks, Nodes: h.Nodes, Crowded: h.Crowded, Incomplete: run.End == nil,
 			MPI: h.MPI, Machine: h.Machine, GPU: h.GPU, Eager: h.Eager, Prediction: h.Prediction, Env: h.Env,
 		}
-		for _, c := range Filter(run.Cases, func(c result.Case) bool { return c.Failed }) {
+		for _, c := range lo.Filter(run.Cases, func(c result.Case, _ int) bool { return c.Failed }) {
 			launch.Failures = append(launch.Failures, fmt.Sprintf("%s in %s: %s", c.Algorithm, c.Title(), c.Skipped))
 		}
 		s.Launches = append(s.Launches, launch)
@@ -50,7 +52,7 @@ func (Options) readStored(in io.Reader, path string) (*Set, error) {
 				if r.Transport == result.Model && r.Time == 0 {
 					continue
 				}
-				if !plausible(r.Time) || len(r.Samples) > 0 && (!plausible(r.Min) || !plausible(r.Max)) {
+				if !logs.Plausible(r.Time) || len(r.Samples) > 0 && (!logs.Plausible(r.Min) || !logs.Plausible(r.Max)) {
 					return nil, errImplausible
 				}
 				s.Rows = append(s.Rows, Row{Row: r, Origin: launch.origin(len(r.Samples)), Timing: h.Timing, JobRanks: cmp.Or(h.Ranks, r.Ranks), Repeat: h.Repeat, Launch: &launch})
@@ -79,7 +81,7 @@ func (Options) readStoredPipeline(in io.Reader, path string) (*Set, error) {
 				s.Skips = append(s.Skips, fmt.Sprintf("%s was skipped in the pipeline: %s", r.Backend, r.Skipped))
 				continue
 			}
-			if !plausible(r.MinMS) || !plausible(r.MaxMS) {
+			if !logs.Plausible(r.MinMS) || !logs.Plausible(r.MaxMS) {
 				return nil, errImplausible
 			}
 			s.Steps = append(s.Steps, Step{Row: r, Origin: launch.origin(len(r.Samples))})
@@ -89,5 +91,5 @@ func (Options) readStoredPipeline(in io.Reader, path string) (*Set, error) {
 }
 
 func incomplete(path string, gaps []string) []Warning {
-	return Map(gaps, func(gap string) Warning { return Warning{Path: path, Text: "incomplete: " + gap} })
+	return lo.Map(gaps, func(gap string, _ int) Warning { return Warning{Path: path, Text: "incomplete: " + gap} })
 }

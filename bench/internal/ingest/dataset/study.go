@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -30,19 +31,19 @@ func studyOf(source string, inFolder bool, launches []Launch) study {
 
 // shortNames returns for each path what tells it from the others: "a/np2.jsonl" and "b/np2.jsonl" give "a" and "b".
 func shortNames(paths []string) []string {
-	parts := Map(paths, func(path string) []string { return strings.Split(filepath.ToSlash(filepath.Clean(path)), "/") })
+	parts := lo.Map(paths, func(path string, _ int) []string { return strings.Split(filepath.ToSlash(filepath.Clean(path)), "/") })
 	shared := func(part func([]string) string) bool {
-		return !slices.ContainsFunc(parts, func(p []string) bool { return len(p) == 1 }) && len(Distinct(parts, part)) == 1
+		return !slices.ContainsFunc(parts, func(p []string) bool { return len(p) == 1 }) && len(lo.CountValuesBy(parts, part)) == 1
 	}
 	for shared(func(p []string) string { return p[0] }) {
-		parts = Map(parts, func(p []string) []string { return p[1:] })
+		parts = lo.Map(parts, func(p []string, _ int) []string { return p[1:] })
 	}
 	for shared(func(p []string) string { return p[len(p)-1] }) {
-		parts = Map(parts, func(p []string) []string { return p[:len(p)-1] })
+		parts = lo.Map(parts, func(p []string, _ int) []string { return p[:len(p)-1] })
 	}
-	names := Map(parts, func(p []string) string { return strings.Join(p, "/") })
-	if len(Distinct(names, bare)) == len(names) {
-		return Map(names, bare)
+	names := lo.Map(parts, func(p []string, _ int) string { return strings.Join(p, "/") })
+	if len(lo.CountValuesBy(names, bare)) == len(names) {
+		return lo.Map(names, func(name string, _ int) string { return bare(name) })
 	}
 	return names
 }
@@ -77,7 +78,7 @@ func pathLabels(files []string, rows []Row, steps []Step) map[string]string {
 	for _, s := range steps {
 		note(s.file, measured{name: s.Backend, Pipeline: s.Pipeline()})
 	}
-	folders := Distinct(files, filepath.Dir)
+	folders := lo.Uniq(lo.Map(files, func(file string, _ int) string { return filepath.Dir(file) }))
 	names := shortNames(files)
 	if len(folders) > 1 {
 		short := shortNames(folders)
@@ -102,12 +103,12 @@ func fileNames[T any, K comparable](items []T, source func(T) string, studies ma
 		first[studyOf(item)] = source(item)
 	}
 	names := map[study]string{}
-	for _, group := range GroupBy(items, rivals) {
-		clash := Distinct(group, studyOf)
+	for _, group := range lo.PartitionBy(items, rivals) {
+		clash := lo.Uniq(lo.Map(group, func(item T, _ int) study { return studyOf(item) }))
 		if len(clash) < 2 {
 			continue
 		}
-		for i, name := range shortNames(Map(clash, func(s study) string { return first[s] })) {
+		for i, name := range shortNames(lo.Map(clash, func(s study, _ int) string { return first[s] })) {
 			if len(name) > len(names[clash[i]]) {
 				names[clash[i]] = name
 			}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -71,7 +72,7 @@ func Comparisons(rows []Row) []Comparison {
 		Subject
 		Scale
 	}
-	return Map(GroupBy(rows, func(r Row) key { return key{r.Subject(), r.Scale()} }), func(rows []Row) Comparison { return rows })
+	return lo.PartitionBy(Comparison(rows), func(r Row) key { return key{r.Subject(), r.Scale()} })
 }
 
 // Title describes the comparison, like "allreduce float32 sum, 8 ranks on 2 nodes".
@@ -90,7 +91,7 @@ func Jobs(rows []Row) [][]Row {
 		Subject
 		ranks int
 	}
-	return GroupBy(rows, func(r Row) key { return key{r.Job(), r.JobRanks} })
+	return lo.PartitionBy(rows, func(r Row) key { return key{r.Job(), r.JobRanks} })
 }
 
 // Contender returns the row's layer with the transport that was asked for. What really ran differs from group to group.
@@ -98,7 +99,7 @@ func (r Row) Contender() Layer { return Layer{r.Algorithm, r.Requested, r.Layer.
 
 // Layers returns the layers of rows, in the order of a legend.
 func Layers(rows []Row) []Layer {
-	return slices.SortedFunc(slices.Values(Distinct(rows, func(r Row) Layer { return r.Layer })), Layer.Compare)
+	return slices.SortedFunc(slices.Values(lo.UniqMap(rows, func(r Row, _ int) Layer { return r.Layer })), Layer.Compare)
 }
 
 // A Contest holds the valid rows of a comparison at one size, the fastest first.
@@ -106,9 +107,9 @@ type Contest []Row
 
 // Contests returns a contest for each size that has a valid row, in rising order.
 func (c Comparison) Contests() []Contest {
-	rows := Filter(c, Row.Valid)
+	rows := lo.Filter(Contest(c), func(r Row, _ int) bool { return r.Valid() })
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Bytes, b.Bytes), cmp.Compare(a.Time, b.Time)) })
-	return Map(GroupBy(rows, func(r Row) int64 { return r.Bytes }), func(rows []Row) Contest { return rows })
+	return lo.PartitionBy(rows, func(r Row) int64 { return r.Bytes })
 }
 
 // Close reports whether the winner's interval overlaps that of the runner-up.
@@ -142,13 +143,13 @@ func NominalSizes(rows []Row) (size func(Row) int64, perBlock bool) {
 		return r.Bytes
 	}
 	for _, c := range Comparisons(rows) {
-		if len(Distinct(c, rounded)) < len(Distinct(c, func(r Row) int64 { return r.Bytes })) {
+		if len(lo.CountValuesBy(c, rounded)) < len(lo.CountValuesBy(c, func(r Row) int64 { return r.Bytes })) {
 			rounded = func(r Row) int64 { return r.Bytes }
 			break
 		}
 	}
 	block := func(r Row) int64 { return r.BlockBytes }
-	if len(Distinct(rows, block)) < len(Distinct(rows, rounded)) {
+	if len(lo.CountValuesBy(rows, block)) < len(lo.CountValuesBy(rows, rounded)) {
 		return block, true
 	}
 	return rounded, false
@@ -190,13 +191,13 @@ func (p Pipeline) String() string {
 
 // StepLayers returns the layers of steps, in the order of a legend.
 func StepLayers(steps []Step) []Layer {
-	return slices.SortedFunc(slices.Values(Distinct(steps, func(s Step) Layer { return s.Layer })), Layer.Compare)
+	return slices.SortedFunc(slices.Values(lo.UniqMap(steps, func(s Step, _ int) Layer { return s.Layer })), Layer.Compare)
 }
 
 // Frontier returns the valid steps that no other beats in both time and
 // throughput. The first has the least time and the last the most throughput.
 func Frontier(steps []Step) []Step {
-	valid := Filter(steps, Step.Valid)
+	valid := lo.Filter(steps, func(s Step, _ int) bool { return s.Valid() })
 	slices.SortStableFunc(valid, func(a, b Step) int {
 		return cmp.Or(cmp.Compare(a.IterationMS, b.IterationMS), cmp.Compare(b.TokensPerS, a.TokensPerS))
 	})

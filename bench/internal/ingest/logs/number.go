@@ -24,11 +24,14 @@ func Figure(cell string) (float64, bool) {
 		return math.NaN(), false
 	}
 	x, err := strconv.ParseFloat(cell, 64)
-	if err != nil || x > 1e18 || x != 0 && x < 1e-18 {
+	if err != nil || x != 0 && !Plausible(x) {
 		return math.NaN(), false
 	}
 	return x, true
 }
+
+// Plausible bounds the numbers above 0, so that whole ones fit an int64 and ratios stay finite.
+func Plausible(x float64) bool { return x >= 1e-18 && x <= 1e18 }
 
 // isDecimal spares ParseFloat dates and addresses, and keeps from it the other forms that it knows.
 func isDecimal(cell string) bool {

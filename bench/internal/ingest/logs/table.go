@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // A Tool is a benchmark whose output can be read.
@@ -168,14 +170,7 @@ type Footer struct {
 
 // Hosts returns the name of each host once, in the order of the ranks.
 func (t *Table) Hosts() []string {
-	var hosts []string
-	seen := map[string]bool{"": true}
-	for _, m := range t.Members {
-		if !seen[m.Host] {
-			hosts, seen[m.Host] = append(hosts, m.Host), true
-		}
-	}
-	return hosts
+	return lo.Compact(lo.Uniq(lo.Map(t.Members, func(m Member, _ int) string { return m.Host })))
 }
 
 // Checks counts the rows that were not checked, and those that were wrong.

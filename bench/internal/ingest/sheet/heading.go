@@ -1,24 +1,26 @@
-package dataset
+package sheet
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // A heading says where the columns are.
 type heading struct {
-	layout  *layout
+	Layout  *Layout
 	columns map[string]int
 	width   int
-	// title is what stands above it.
-	title string
+	// Title is what stands above it.
+	Title string
 	// shifted is the heading of the rows that have one cell more, if there can be such.
 	shifted *heading
 }
 
-func newHeading(l *layout, cells []string, title string) (heading, error) {
-	h := heading{layout: l, columns: map[string]int{}, title: title}
+func newHeading(l *Layout, cells []string, title string) (heading, error) {
+	h := heading{Layout: l, columns: map[string]int{}, Title: title}
 	for i, cell := range cells {
 		name := columnName(cell)
 		if name == "" {
@@ -29,12 +31,12 @@ func newHeading(l *layout, cells []string, title string) (heading, error) {
 		}
 		h.columns[name], h.width = i, i+1
 	}
-	missing := Filter(l.required, func(name string) bool { return !h.has(name) && !slices.Contains(l.optional, name) })
+	missing := lo.Filter(l.required, func(name string, _ int) bool { return !h.Has(name) && !slices.Contains(l.optional, name) })
 	if len(missing) > 0 {
 		return h, fmt.Errorf("there is no column %s", strings.Join(missing, " or "))
 	}
 	// Some MPI builds of rccl-tests write the node count and do not name it.
-	if l == &rcclLayout && h.has("rankspernode") && !h.has("nodes") {
+	if l == RCCL && h.Has("rankspernode") && !h.Has("nodes") {
 		shifted, err := newHeading(l, slices.Insert(slices.Clone(cells), h.columns["collective"]+1, "nodes"), title)
 		h.shifted = &shifted
 		return h, err
@@ -42,20 +44,21 @@ func newHeading(l *layout, cells []string, title string) (heading, error) {
 	return h, nil
 }
 
-func (h heading) has(name string) bool { _, ok := h.columns[name]; return ok }
+// Has reports whether there is such a column.
+func (h heading) Has(name string) bool { _, ok := h.columns[name]; return ok }
 
-func (h heading) record(row sheetRow) *record {
+func (h heading) record(row sheetRow) *Record {
 	if h.shifted != nil && h.shifted.fits(row.cells) && startsWithDigit(strings.TrimSpace(row.cells[h.columns["type"]])) {
 		h = *h.shifted
 	}
 	if !h.fits(row.cells) {
-		return &record{line: row.line, err: fmt.Errorf("%d cells under %d column names", len(row.cells), h.width)}
+		return &Record{Line: row.line, Err: fmt.Errorf("%d cells under %d column names", len(row.cells), h.width)}
 	}
-	r := &record{heading: h, cells: row.cells, line: row.line}
+	r := &Record{heading: h, cells: row.cells, Line: row.line}
 	// What import prints of collectives and of a pipeline together has the columns of both.
-	if h.has("collective") && h.has("backend") && h.layout != &rcclLayout {
-		if r.layout = &collectiveLayout; r.text("backend") != "" {
-			r.layout = &pipelineLayout
+	if h.Has("collective") && h.Has("backend") && h.Layout != RCCL {
+		if r.Layout = Collectives; r.Text("backend") != "" {
+			r.Layout = Pipeline
 		}
 	}
 	return r
@@ -63,5 +66,5 @@ func (h heading) record(row sheetRow) *record {
 
 // fits refuses a short row, which may have been cut off within a number.
 func (h heading) fits(cells []string) bool {
-	return h.layout != nil && len(cells) >= h.width && strings.TrimSpace(strings.Join(cells[h.width:], "")) == ""
+	return h.Layout != nil && len(cells) >= h.width && strings.TrimSpace(strings.Join(cells[h.width:], "")) == ""
 }

@@ -2,9 +2,7 @@ package dataset
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strings"
 )
 
 // GroupBy returns the items that share a key, with groups and items in the order given.
@@ -58,15 +56,4 @@ func Map[T, U any](items []T, f func(T) U) []U {
 		out[i] = f(item)
 	}
 	return out
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// natural orders text with its numbers by value, so that "bruck:4" comes before "bruck:16".
-func natural(a, b string) int {
-	if a == b {
-		return 0
-	}
-	pad := func(number string) string { return strings.Repeat("0", max(20-len(number), 0)) + number }
-	return cmp.Or(cmp.Compare(digits.ReplaceAllStringFunc(a, pad), digits.ReplaceAllStringFunc(b, pad)), cmp.Compare(a, b))
 }

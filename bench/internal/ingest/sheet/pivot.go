@@ -1,12 +1,10 @@
-package dataset
+package sheet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,9 +14,10 @@ import (
 // corner matches the cell where the two headings of a pivoted table meet, like "MB\Batch_Sz": that of the rows, then that of the columns.
 var corner = regexp.MustCompile(`(?i)^(?:(mb|micro[ _-]?batch)|batch)(?:[ _]?(?:sz|size))?\s*[\\/]\s*(?:mb|micro[ _-]?batch|batch)(?:[ _]?(?:sz|size))?$`)
 
-func isPivot(head []byte) bool {
-	return delimiter(head, func(cells []string) bool { return slices.ContainsFunc(cells, isCorner) }) != 0
-}
+// IsPivot reports whether a file that begins with head has a table for [ReadPivot].
+func IsPivot(head []byte) bool { return delimiter(head, hasCorner) != 0 }
+
+func hasCorner(cells []string) bool { return slices.ContainsFunc(cells, isCorner) }
 
 func isCorner(cell string) bool {
 	return strings.ContainsAny(cell, `\/`) && corner.MatchString(strings.Trim(cell, " \t\""))
@@ -45,17 +44,17 @@ func (g *grid) take(row, column int) string {
 }
 
 // pivotHeading names the cells of the records that the tables are turned into.
-var pivotHeading = heading{layout: &pipelineLayout, columns: map[string]int{"batch": 0, "microbatch": 1, "iteration_ms": 2, "tokens_per_s": 3}, width: 4}
+var pivotHeading = heading{Layout: Pipeline, columns: map[string]int{"batch": 0, "microbatch": 1, "iteration_ms": 2, "tokens_per_s": 3}, width: 4}
 
-// readPivot reads tables of microbatch against batch size: one of times and one of throughputs, each under a title that says which.
-func (o Options) readPivot(in io.Reader, path string) (*Set, error) {
-	rows, err := readRows(in, func(cells []string) bool { return slices.ContainsFunc(cells, isCorner) })
+// ReadPivot reads tables of microbatch against batch size: one of times and one of throughputs, each under a title that says which.
+// It returns a record of the [Pipeline] layout for each pair of sizes, and the lines with numbers that are in no table.
+func ReadPivot(in io.Reader) (records []*Record, unused []int, err error) {
+	rows, err := readRows(in, hasCorner)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	g := &grid{rows, map[[2]int]bool{}}
-	var records []*record
-	points := map[[2]string]*record{}
+	points := map[[2]string]*Record{}
 	for i, row := range rows {
 		for j, cell := range row.cells {
 			if !isCorner(cell) {
@@ -64,20 +63,17 @@ func (o Options) readPivot(in io.Reader, path string) (*Set, error) {
 			if err := g.unpivot(i, j, func(line int, sizes [2]string, metric, value string) {
 				r := points[sizes]
 				if at := pivotHeading.columns[metric]; r == nil || r.cells[at] != "" {
-					r = &record{heading: pivotHeading, line: line, cells: []string{sizes[0], sizes[1], "", ""}}
-					r.title, records, points[sizes] = strings.Join(rows[0].cells, " "), append(records, r), r
+					r = &Record{heading: pivotHeading, Line: line, cells: []string{sizes[0], sizes[1], "", ""}}
+					r.Title, records, points[sizes] = strings.Join(rows[0].cells, " "), append(records, r), r
 				}
 				r.cells[pivotHeading.columns[metric]] = value
 			}); err != nil {
-				return nil, fmt.Errorf("line %d: %w", row.line, err)
+				return nil, nil, fmt.Errorf("line %d: %w", row.line, err)
 			}
 		}
 	}
-	s := o.readRecords(records, path)
-	if left := g.unused(); len(left) > 0 {
-		s.Notes = append(s.Notes, Warning{path, left[0], fmt.Sprintf("numbers that are in no table of microbatch against batch size are left out, up to line %d", left[len(left)-1])})
-	}
-	return s, nil
+	findDecimalMark(records)
+	return records, g.unused(), nil
 }
 
 // unpivot passes each value of the table with this corner to add, with its batch and microbatch size.
@@ -147,23 +143,4 @@ func (g *grid) unused() []int {
 		}
 	}
 	return lines
-}
-
-// backendOf names the backend of a sheet that has no column for it, from its title or else its path.
-func backendOf(title, path string) string {
-	name := filepath.Base(path)
-	for _, text := range []string{title, name} {
-		words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r < 'a' || r > 'z' })
-		if i := slices.IndexFunc(words, func(word string) bool {
-			return slices.Contains([]string{"nccl", "rccl", "nvshmem", "mpi", "gloo"}, word)
-		}); i >= 0 {
-			return words[i]
-		}
-	}
-	return cmp.Or(strings.ToLower(bare(name)), "unknown")
-}
-
-// noTimes reports whether a row of the pipeline has sizes and no figures, as when the run had too little memory.
-func (r *record) noTimes() bool {
-	return math.IsNaN(r.figure("tokens_per_s")) && math.IsNaN(r.figure("iteration_ms")) && r.err == nil
 }
