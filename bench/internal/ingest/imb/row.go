@@ -2,7 +2,6 @@ package imb
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -34,20 +33,16 @@ func (p *parser) row(t *table, text logs.Text) bool {
 	return true
 }
 
+var meanings = map[string]logs.Column{
+	"bytes": logs.SizeColumn, "repetitions": logs.CallsColumn, "Mbytes/sec": logs.MegabytesColumn, "defects": logs.DefectsColumn,
+	"t[usec]": logs.TimeColumn, "t_avg[usec]": logs.TimeColumn, "t_ovrl[usec]": logs.TimeColumn,
+	"t_min[usec]": logs.RankMinColumn, "t_max[usec]": logs.RankMaxColumn, "t_pure[usec]": logs.CommColumn,
+}
+
 func (t *table) read(text logs.Text, cells []string) (logs.Row, error) {
-	r := logs.NewRow(text.Number)
-	switch {
-	case t.columns == nil:
-		return r, errors.New("no heading says what its columns are")
-	case len(cells) != len(t.columns):
-		return r, fmt.Errorf("%d cells under %d column names", len(cells), len(t.columns))
-	case strings.Contains(t.columns[len(cells)-1], "[") && text.LosesDigits():
-		return r, errors.New("its last number is cut short")
-	}
-	for i, name := range t.columns {
-		if !set(&r, name, cells[i]) {
-			return r, fmt.Errorf("%s is %.20q", name, cells[i])
-		}
+	r, err := logs.ReadRow(text, cells, t.columns, meanings)
+	if err != nil {
+		return r, err
 	}
 	if t.indented && !text.SpaceBefore && r.Size < t.Rows[len(t.Rows)-1].Size {
 		return r, errors.New("the start of its size is missing")
@@ -55,38 +50,8 @@ func (t *table) read(text logs.Text, cells []string) (logs.Row, error) {
 	if !slices.Contains(t.columns, "t_ovrl[usec]") && r.Comm >= 0 {
 		r.Time, r.Comm = r.Comm, r.Time
 	}
-	if !(r.Time > 0) && !(r.AlgBW > 0 && r.Size > 0) {
-		return r, errors.New("it has neither a time nor a bandwidth above 0")
+	if !r.Measured() {
+		return r, logs.ErrNoFigure
 	}
 	return r, nil
-}
-
-// set reads one cell, and reports whether it fits its column.
-func set(r *logs.Row, column, cell string) (ok bool) {
-	x, ok := logs.Figure(cell)
-	switch column {
-	case "bytes":
-		r.Size, ok = logs.Whole(cell)
-	case "repetitions":
-		var calls int64
-		calls, ok = logs.Whole(cell)
-		r.Calls = int(calls)
-	case "t[usec]", "t_avg[usec]", "t_ovrl[usec]":
-		r.Time = x
-	case "t_min[usec]":
-		r.RankMin = x
-	case "t_max[usec]":
-		r.RankMax = x
-	case "t_pure[usec]":
-		r.Comm = x
-	case "Mbytes/sec":
-		r.AlgBW = x / 1e3
-	case "defects":
-		if r.Wrong = new(int64); x > 0 {
-			*r.Wrong = 1
-		}
-	default:
-		ok = true
-	}
-	return ok
 }

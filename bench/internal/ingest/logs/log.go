@@ -158,7 +158,7 @@ func (l *Log) noteStartup(line string) {
 			l.started = nil
 		}
 		if rank == len(l.started) && l.Count(1) {
-			l.started = append(l.started, Member{Rank: rank, PID: pid, Host: m[3], Device: -1})
+			l.started = append(l.started, Member{Rank: rank, PID: pid, Host: m[3]})
 		}
 	}
 }

@@ -101,13 +101,12 @@ const (
 	NoSize = -1
 )
 
-// A Member is one rank. What the log does not say is empty, or -1 for Device.
+// A Member is one rank. What the log does not say is empty.
 type Member struct {
 	Rank, Group, PID int
 	Host             string
-	// Device is the GPU's number on its host, Bus its PCI address, and Model its name.
-	Device     int
-	Bus, Model string
+	// Model names the GPU.
+	Model string
 }
 
 // A Row is the measurement of one size and placement. A figure that is not known is NaN.

@@ -181,10 +181,9 @@ func (r *run) readConfig(d *document) error {
 		NThreads, NGPUs, Iterations scalar
 		MaxBytes                    scalar `json:"maximum_bytes"`
 		Devices                     []struct {
-			Rank, Group, PID, Device scalar
-			Hostname                 string
-			Bus                      string `json:"device_hex"`
-			Model                    string `json:"device_info"`
+			Rank, Group, PID scalar
+			Hostname         string
+			Model            string `json:"device_info"`
 		}
 	}
 	err := d.Decode(&config)
@@ -193,7 +192,7 @@ func (r *run) readConfig(d *document) error {
 	r.perProcess, r.Calls, r.grouped = min(max(config.NThreads.count(), 1)*max(config.NGPUs.count(), 1), logs.MaxRanks), config.Iterations.count(), true
 	for _, m := range config.Devices {
 		d.log.AddMember(r.Table, logs.Member{
-			Rank: m.Rank.count(), Group: m.Group.count(), PID: m.PID.count(), Host: m.Hostname, Device: m.Device.count(), Bus: m.Bus, Model: m.Model,
+			Rank: m.Rank.count(), Group: m.Group.count(), PID: m.PID.count(), Host: m.Hostname, Model: m.Model,
 		})
 	}
 	return err

@@ -38,7 +38,7 @@ type prelude struct {
 var (
 	versionLine  = regexp.MustCompile(`^([nr]ccl)-tests:? [Vv]ersion (\S+)(?:.*ccl-library=(\d{4,6}))?`)
 	settingsLine = regexp.MustCompile(`^nThreads?:? (\d{1,4}) nGpus:? (\d{1,4}) (?:.*?maxBytes:? (\d{1,15}) )?(?:.*?warmup ?[iI]ters: \d+ iters: (\d{1,9}))?`)
-	rankLine     = regexp.MustCompile(`^(?:Rank|Device) +(\d{1,7}) +(?:Group +(-?\d{1,9}) +)?(?:Pid +(\d{1,9}) +)?(?:on +(\S+) +device|uses device|->) *(\d{1,4})(?: +\[([^\]]*)\])? *(.*)`)
+	rankLine     = regexp.MustCompile(`^(?:Rank|Device) +(\d{1,7}) +(?:Group +(-?\d{1,9}) +)?(?:Pid +(\d{1,9}) +)?(?:on +(\S+) +device|uses device|->) *\d{1,4}(?: +\[[^\]]*\])? *(.*)`)
 	boundsLine   = regexp.MustCompile(`^Out of bounds values *: *(\d{1,15}) *(\w*)`)
 )
 
@@ -198,7 +198,7 @@ func (p *parser) member(text logs.Text) bool {
 	if r.grouped = m[2] != ""; rank == 0 {
 		r.firsts++
 	}
-	p.log.AddMember(r.Table, logs.Member{Rank: rank, Group: number(m[2]), PID: number(m[3]), Host: m[4], Device: number(m[5]), Bus: m[6], Model: m[7]})
+	p.log.AddMember(r.Table, logs.Member{Rank: rank, Group: number(m[2]), PID: number(m[3]), Host: m[4], Model: m[5]})
 	return true
 }
 

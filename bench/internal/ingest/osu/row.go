@@ -2,7 +2,6 @@ package osu
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -34,61 +33,29 @@ func (p *parser) row(t *table, text logs.Text) bool {
 	return true
 }
 
+var meanings = map[string]logs.Column{
+	"Size": logs.SizeColumn, "Iterations": logs.CallsColumn, "Validation": logs.VerdictColumn,
+	"AvgLatency(us)": logs.TimeColumn, "Latency(us)": logs.TimeColumn, "Overall(us)": logs.TimeColumn,
+	"MinLatency(us)": logs.RankMinColumn, "MaxLatency(us)": logs.RankMaxColumn, "PureComm.(us)": logs.CommColumn,
+	"Bandwidth(MB/s)": logs.MegabytesColumn, "Bi-Bandwidth(MB/s)": logs.MegabytesColumn, "MB/s": logs.MegabytesColumn,
+}
+
 var full = []string{"Min Latency(us)", "Max Latency(us)", "Iterations"}
 
 func (t *table) read(text logs.Text, cells []string) (logs.Row, error) {
-	r, columns := logs.NewRow(text.Number), t.columns
+	columns := t.columns
 	if len(columns) >= 2 && len(cells) == len(columns)+len(full) && !slices.Contains(columns, full[0]) && columns[1] == "Avg Latency(us)" {
 		// Some tests of 7.3 print the columns of -f under a heading that lacks them.
 		columns = slices.Insert(slices.Clone(columns), 2, full...)
 	}
+	r, err := logs.ReadRow(text, cells, columns, meanings)
 	switch {
-	case len(columns) == 0:
-		return r, errors.New("no heading says what its columns are")
-	case len(cells) != len(columns):
-		return r, fmt.Errorf("%d cells under %d column names", len(cells), len(columns))
-	case strings.Contains(columns[len(columns)-1], "(") && text.LosesDigits():
-		return r, errors.New("its last number is cut short")
-	}
-	for i, name := range columns {
-		if !set(&r, strings.ReplaceAll(name, " ", ""), cells[i]) {
-			return r, fmt.Errorf("%s is %.20q", name, cells[i])
-		}
-	}
-	switch {
-	case !(r.Time > 0) && !(r.AlgBW > 0 && r.Size > 0):
-		return r, errors.New("it has neither a time nor a bandwidth above 0")
+	case err != nil:
+		return r, err
+	case !r.Measured():
+		return r, logs.ErrNoFigure
 	case r.Size <= t.lastSize():
 		return r, errors.New("its size does not rise, so it is of another run")
 	}
 	return r, nil
-}
-
-// set reads one cell, and reports whether it fits its column.
-func set(r *logs.Row, column, cell string) (ok bool) {
-	x, ok := logs.Figure(cell)
-	switch column {
-	case "Size":
-		r.Size, ok = logs.Whole(cell)
-	case "Iterations":
-		var calls int64
-		calls, ok = logs.Whole(cell)
-		r.Calls = int(calls)
-	case "Validation":
-		wrong, known := map[string]int64{"pass": 0, "fail": 1}[strings.ToLower(cell)]
-		r.Wrong, ok = &wrong, known
-	case "AvgLatency(us)", "Latency(us)", "Overall(us)":
-		r.Time = x
-	case "MinLatency(us)":
-		r.RankMin = x
-	case "MaxLatency(us)":
-		r.RankMax = x
-	case "PureComm.(us)":
-		r.Comm = x
-	case "Bandwidth(MB/s)", "Bi-Bandwidth(MB/s)", "MB/s":
-		r.AlgBW = x / 1e3
-	default:
-		ok = true
-	}
-	return ok
 }
