@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // diagnosing holds the flags of diagnose.

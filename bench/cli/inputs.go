@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // inputFlags holds the flags of every command that reads results and logs.

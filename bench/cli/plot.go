@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/output/chart"
 	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // drawing holds the flags that plot and report share.

@@ -22,9 +22,9 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
 	"github.com/tutti-hpc/tutti/internal/job/launcher"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // sweepFlags ask for several jobs, each in processes of its own.

@@ -12,9 +12,9 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/tune"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 func (p *program) tuneCommand() *cobra.Command {

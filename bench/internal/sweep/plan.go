@@ -13,8 +13,8 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // MaxJobs bounds a sweep, whose manifest is written anew for each job.

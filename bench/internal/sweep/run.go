@@ -14,8 +14,8 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep/preset"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // quotedLines is how many lines from each end of a failed job's output are shown at once.

@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A yardstick measures how fast a curve is, so that like runs can be ranked.

@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/samber/lo"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // The most evidence of one finding, and the most curves, that are printed unless all are asked for.

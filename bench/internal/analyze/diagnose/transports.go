@@ -12,7 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/interconnect"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccldebug"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A clue is something in NCCL's account of a run that costs speed.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 func layout(ranks, nodes int) string {

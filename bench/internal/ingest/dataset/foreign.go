@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/nccl"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/osu"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 func (o Options) newLog(path string) *logs.Log {

@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/analyze/findings"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 type table struct {
