@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
-	"github.com/tutti-hpc/tutti/bench/internal/output/export"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 )
 
@@ -56,7 +55,7 @@ func (p *program) importInputs(inputs []string, in inputFlags, format string) er
 	for _, skip := range set.Skips {
 		p.note(table.Printable(skip))
 	}
-	if err := export.Write(p.stdout, format, set, p.note); err != nil {
+	if err := table.Import(p.stdout, format, set, p.note); err != nil {
 		return err
 	}
 	return wrongDataIn(set)

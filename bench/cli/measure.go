@@ -134,35 +134,38 @@ func (p *program) measureInTurn(ctx context.Context, f *measureFlags, spec measu
 		return err
 	}
 	follower := &live.Follower{Printer: printer, Bar: progress.OnTerminal(), Note: p.note}
-	var docket result.Docket
-	launches := 0
+	var seen result.Collector
 	err = spawn.Job[result.Event]{
 		Work: spec.Run,
 		Open: func() error {
 			if err := f.tracing.vet(f.out.force); err != nil {
 				return err
 			}
-			err := f.out.open()
-			if f.out.file != nil {
-				follower.Store = result.Writer{To: f.out.file}
-			}
-			return err
+			return storeIn(&f.out, follower)
 		},
 		Receive: func(e result.Event) error {
 			if h := e.Header; h != nil {
-				launches++
-				h.Command, h.Launch, h.Launches = p.command(), launches, max(len(f.ranks.Ranks), 1)
+				h.Command, h.Launch, h.Launches = p.command(), len(seen.Runs)+1, max(len(f.ranks.Ranks), 1)
 				for _, omission := range spec.Omissions(h.MPI == nil) {
 					follower.SayOnce(omission)
 				}
 			}
-			return cmp.Or(e.Deliver(follower), e.Deliver(&docket))
+			return cmp.Or(e.Deliver(follower), e.Deliver(&seen))
 		},
 	}.Run(ctx, where)
 	if lockstep.IsFault(err) {
 		err = finding{err}
 	}
-	return cmp.Or(err, follower.Close(), f.out.close(), asFinding(follower.Wrong()), judge(docket.Runs))
+	return cmp.Or(err, follower.Close(), f.out.close(), asFinding(follower.Wrong()), judge(seen.Runs))
+}
+
+// storeIn opens the file of --out, if there is one, as the follower's store.
+func storeIn[H result.Heading, C result.Measurement[C]](out *outFlags, follower *live.FollowerOf[H, C]) error {
+	err := out.open()
+	if out.file != nil {
+		follower.Store = result.WriterOf[H, C]{To: out.file}
+	}
+	return err
 }
 
 func declareFormat(flags *pflag.FlagSet, format *string) {

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
+	"github.com/tutti-hpc/tutti/bench/internal/output/live"
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/pipeline/present"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/study"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
@@ -100,7 +100,7 @@ Exit status: 0 fine; 1 wrong outputs or gradients; 2 could not do the job.`,
 	flags.SortFlags = false
 	what.declare(flags)
 	ranks.declare(flags)
-	flags.Var(one(&format, "NAME", "table", named(present.Formats(), nil)), "format", "what to print: table, csv or json")
+	flags.Var(one(&format, "NAME", "table", named(table.PipelineFormats(), nil)), "format", "what to print: table, csv or json")
 	out.declare(flags, "also store the full result, as JSON Lines")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -118,48 +118,25 @@ Exit status: 0 fine; 1 wrong outputs or gradients; 2 could not do the job.`,
 			}
 		}
 		out.warnOfCSV(p)
-		presenter := present.New(format, p.stdout, p.note)
-		presenter.Bar = progress.OnTerminal()
-		open := func() error {
-			err := out.open()
-			if out.file != nil {
-				presenter.Store = out.file
-			}
+		printer, err := table.NewPipeline(format, p.stdout)
+		if err != nil {
 			return err
 		}
+		follower := &live.FollowerOf[outcome.Header, outcome.Case]{Printer: printer, Bar: progress.OnTerminal(), Note: p.note}
+		open := func() error { return storeIn(&out, follower) }
 		launches := 0
 		receive := func(e outcome.Event) error {
 			if h := e.Header; h != nil {
 				launches++
 				h.Command, h.Launch, h.Launches = p.command(), launches, max(len(ranks.Ranks), 1)
 				for _, omission := range spec.Omissions() {
-					presenter.SayOnce(omission)
+					follower.SayOnce(omission)
 				}
 			}
-			return presenter.Take(e)
+			return e.Deliver(follower)
 		}
 		err = spawn.Job[outcome.Event]{Work: spec.Run, Open: open, Receive: receive}.Run(cmd.Context(), where)
-		return cmp.Or(err, presenter.Close(), out.close(), asFinding(presenter.Wrong()))
+		return cmp.Or(err, follower.Close(), out.close(), asFinding(follower.Wrong()))
 	}
 	return cmd
-}
-
-// showPipeline prints a stored outcome. For another kind of file it prints nothing, and its error is [outcome.ErrOtherFormat].
-func (p *program) showPipeline(in io.Reader, path, format string) error {
-	stored, err := outcome.Read(in)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if !slices.Contains(present.Formats(), format) {
-		return fmt.Errorf("%s is of a pipeline, which show prints as %s; import prints it as benchfmt too", path, strings.Join(present.Formats(), ", "))
-	}
-	presenter := present.New(format, p.stdout, p.note)
-	for _, run := range stored.Runs {
-		err = cmp.Or(err, presenter.Replay(run))
-	}
-	findings := presenter.Wrong()
-	if stored.Gaps != nil {
-		findings = errors.Join(findings, fmt.Errorf("%s is incomplete: %s", path, strings.Join(stored.Gaps, "; ")))
-	}
-	return cmp.Or(err, presenter.Close(), asFinding(findings))
 }

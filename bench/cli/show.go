@@ -16,6 +16,8 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 func (p *program) showCommand() *cobra.Command {
@@ -50,23 +52,41 @@ func (p *program) show(path, format string) error {
 		return err
 	}
 	defer in.Close()
+	text := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 	// A pipe cannot be read twice, so the second reader gets what the first has taken.
 	var taken bytes.Buffer
-	if err := p.showPipeline(io.TeeReader(in, &taken), path, format); !errors.Is(err, outcome.ErrOtherFormat) {
+	if err := p.showPipeline(io.TeeReader(text, &taken), path, format); !errors.Is(err, result.ErrOtherFormat) {
 		return err
 	}
-	file, err := result.Read(io.MultiReader(&taken, in))
+	file, err := result.Read(io.MultiReader(&taken, text))
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
-	}
-	var incomplete error
-	if len(file.Gaps) > 0 {
-		incomplete = fmt.Errorf("%s is incomplete: %s", path, strings.Join(file.Gaps, "; "))
 	}
 	if format == "table" {
 		file.Runs = result.Pool(file.Runs)
 	}
-	return andIncomplete(p.printRuns(file.Runs, format, path, nil), incomplete)
+	return andIncomplete(p.printRuns(file.Runs, format, path, nil), gapsIn(path, file.Gaps))
+}
+
+// showPipeline prints nothing for another kind of file, and its error is then [result.ErrOtherFormat].
+func (p *program) showPipeline(text io.Reader, path, format string) error {
+	file, err := result.ReadOf[outcome.Header, outcome.Case](text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	printer, err := table.NewPipeline(format, p.stdout)
+	if err != nil {
+		return fmt.Errorf("%s is of a pipeline, which show prints as %s; import prints it as benchfmt too", path, strings.Join(table.PipelineFormats(), ", "))
+	}
+	follower := &live.FollowerOf[outcome.Header, outcome.Case]{Printer: printer, Note: p.note}
+	return andIncomplete(replay(file.Runs, follower), gapsIn(path, file.Gaps))
+}
+
+func gapsIn(path string, gaps []string) error {
+	if len(gaps) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s is incomplete: %s", path, strings.Join(gaps, "; "))
 }
 
 func (p *program) showSweep(dir, format string) error {
@@ -98,7 +118,6 @@ func (p *program) printSweep(folder *sweep.Folder, format, source string, omissi
 	return p.printRuns(folder.Runs(), format, source, omissions)
 }
 
-// printRuns returns a finding if any data was wrong.
 func (p *program) printRuns(runs []result.Run, format, source string, omissions []string) error {
 	printer, err := table.New(format, p.stdout, source)
 	if err != nil {
@@ -108,6 +127,11 @@ func (p *program) printRuns(runs []result.Run, format, source string, omissions 
 	for _, omission := range omissions {
 		follower.SayOnce(omission)
 	}
+	return replay(runs, follower)
+}
+
+// replay passes stored runs to the follower and closes it. It returns a finding if any data was wrong.
+func replay[H result.Heading, C result.Measurement[C]](runs []result.RunOf[H, C], follower *live.FollowerOf[H, C]) error {
 	for _, run := range runs {
 		if err := run.Replay(follower); err != nil {
 			return err

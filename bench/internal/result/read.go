@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 )
@@ -15,78 +14,77 @@ import (
 // maxLine bounds a record. The most samples that a case may have take a tenth of it.
 const maxLine = 16 << 20
 
-// File is the content of a stored result.
-type File struct {
-	Runs []Run
+// ErrOtherFormat says that a file does not begin with a header of the kind that was asked for. It may be of another kind.
+var ErrOtherFormat = errors.New("not the header of a stored result; mpibench --out writes one JSON record to a line, the header first")
+
+// FileOf is the content of a stored result.
+type FileOf[H Heading, C Measurement[C]] struct {
+	Runs []RunOf[H, C]
 	// Gaps says, in a sentence each, what is missing because a run was cut short.
 	Gaps []string
 }
 
-// Read reads a stored result. What a killed run leaves is no error: the
-// finished cases are returned, and Gaps says what is missing. Any other damage
+// ReadOf reads the text that a [WriterOf] wrote. What a killed run leaves is no error:
+// the finished cases are returned, and Gaps says what is missing. Any other damage
 // is an error that names the line. Unknown fields are ignored.
-func Read(r io.Reader) (File, error) {
-	in := bufio.NewReader(r)
-	if start, _ := in.Peek(2); string(start) == "\xff\xfe" || string(start) == "\xfe\xff" {
-		return File{}, errors.New("the file is in UTF-16; save it as UTF-8")
-	}
-	lines := bufio.NewScanner(in)
+func ReadOf[H Heading, C Measurement[C]](text io.Reader) (FileOf[H, C], error) {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
-	var f File
+	var f, none FileOf[H, C]
 	number, torn := 0, 0
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}
 		if torn != 0 {
-			return File{}, fmt.Errorf("line %d: the record is cut off, yet more follow", torn)
+			return none, fmt.Errorf("line %d: the record is cut off, yet more follow", torn)
 		}
-		if err := f.add(line); errors.Is(err, io.ErrUnexpectedEOF) && len(f.Runs) > 0 {
+		if err := f.add(line); errors.Is(err, io.ErrUnexpectedEOF) {
 			torn = number
 		} else if err != nil {
-			return File{}, fmt.Errorf("line %d: %w", number, explain(err))
+			return none, fmt.Errorf("line %d: %w", number, explain(err))
 		}
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return File{}, fmt.Errorf("line %d: longer than %d MiB, so not a record", number+1, maxLine>>20)
+		return none, fmt.Errorf("line %d: longer than %d MiB, so not a record", number+1, maxLine>>20)
 	case err != nil:
-		return File{}, err
+		return none, err
 	case len(f.Runs) == 0:
-		return File{}, errors.New("the file is empty")
+		return none, errors.New("the file is empty")
 	}
 	f.findGaps(torn)
 	return f, nil
 }
 
-func (f *File) add(line []byte) error {
-	var t tag
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	err := decoder.Decode(&t)
+func (f *FileOf[H, C]) add(line []byte) error {
+	var (
+		kind H
+		t    tag
+	)
+	err := json.NewDecoder(bytes.NewReader(line)).Decode(&t)
 	switch {
-	case len(f.Runs) == 0 && t.Record != headerKind:
-		return errors.New("not the header of a stored result; mpibench --out writes one JSON record to a line, the header first")
+	case len(f.Runs) == 0 && (t.Record != headerKind || t.Format != kind.Stored().Name):
+		return ErrOtherFormat
 	case err != nil && t.Record == "":
 		return fmt.Errorf("not a JSON record: %w", err)
 	case err != nil:
 		return err
+	case t.Record == headerKind:
+		return f.addHeader(line, t)
+	case t.Record != caseKind && t.Record != endKind:
+		return fmt.Errorf(`the field "record" is %.20q, not header, case or end`, t.Record)
 	}
-	switch t.Record {
-	case headerKind:
-		return f.addHeader(line, t.Version)
-	case caseKind, endKind:
-		run := &f.Runs[len(f.Runs)-1]
-		if run.End != nil {
-			return fmt.Errorf("a %q record after the end of its run", t.Record)
-		}
-		if t.Record == caseKind {
-			return run.addCase(line)
-		}
-		return run.addEnd(line)
+	run := &f.Runs[len(f.Runs)-1]
+	switch {
+	case run.End != nil:
+		return fmt.Errorf("a %q record after the end of its run", t.Record)
+	case t.Record == caseKind:
+		return run.addCase(line)
 	}
-	return fmt.Errorf(`the field "record" is %.20q, not header, case or end`, t.Record)
+	return run.addEnd(line)
 }
 
 // explain rewords the decoder's errors, which speak of Go's types.
@@ -95,47 +93,60 @@ func explain(err error) error {
 		name := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
 		return fmt.Errorf("the field %q takes %v, not the %s", name, mismatch.Type, mismatch.Value)
 	}
-	if parse, ok := errors.AsType[*time.ParseError](err); ok {
-		return fmt.Errorf("%q is not a time like 2026-01-31T12:00:00Z", parse.Value)
-	}
 	return err
 }
 
-func (f *File) addHeader(line []byte, version int) error {
-	switch {
-	case version > Version:
-		return fmt.Errorf("format version %d needs a newer mpibench; this one reads version %d", version, Version)
-	case version < 1:
+func (f *FileOf[H, C]) addHeader(line []byte, t tag) error {
+	var h H
+	switch want := h.Stored(); {
+	case t.Format != want.Name:
+		return errors.New("the header is of another kind of result; keep that in a file of its own")
+	case t.Version > want.Version:
+		return fmt.Errorf("format version %d needs a newer mpibench; this one reads version %d", t.Version, want.Version)
+	case t.Version < 1:
 		return errors.New("the header has no format version")
 	}
-	var h Header
-	if err := json.Unmarshal(line, &h); err != nil {
+	line, err := respellStart(line)
+	if err != nil {
 		return err
 	}
-	f.Runs = append(f.Runs, Run{Header: h})
-	return nil
+	err = json.Unmarshal(line, &h)
+	f.Runs = append(f.Runs, RunOf[H, C]{Header: h})
+	return err
 }
 
-func (r *Run) addCase(line []byte) error {
-	c := Case{Series: Series{Root: NoRoot}, Bytes: -1}
+// respellStart writes a header's time as RFC 3339. Tools that rewrite JSON spell it in several ways.
+func respellStart(header []byte) ([]byte, error) {
+	var (
+		fields map[string]json.RawMessage
+		h      struct {
+			Started string `json:"started"`
+		}
+	)
+	if err := json.Unmarshal(header, &h); err != nil || h.Started == "" {
+		return header, err
+	}
+	_ = json.Unmarshal(header, &fields) // It has been read as an object.
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, strings.Replace(h.Started, " ", "T", 1)); err == nil {
+			fields["started"] = []byte(t.UTC().Format(`"` + time.RFC3339Nano + `"`))
+			return json.Marshal(fields)
+		}
+	}
+	return nil, fmt.Errorf(`the field "started" is %.40q, not a time like 2026-01-31T12:00:00Z`, h.Started)
+}
+
+func (r *RunOf[H, C]) addCase(line []byte) error {
+	var c C
+	c = c.Blank()
 	if err := json.Unmarshal(line, &c); err != nil {
 		return err
 	}
-	switch {
-	case c.Collective == "" || c.Algorithm == "" || c.Ranks < 1 || c.Bytes < 0:
-		return errors.New("a case needs its collective, algorithm, ranks and bytes")
-	case c.Predicted < 0 || c.Measured < 0:
-		return errors.New("a time is below zero")
-	case len(c.Samples) == 0 && c.Skipped == "" && c.Transport != Model:
-		return errors.New("the case has no samples, and no reason why it was skipped")
-	case slices.ContainsFunc(c.Samples, func(t float64) bool { return t <= 0 }):
-		return errors.New("a sample is not a time above zero")
-	}
 	r.Cases = append(r.Cases, c)
-	return nil
+	return c.Validate()
 }
 
-func (r *Run) addEnd(line []byte) error {
+func (r *RunOf[H, C]) addEnd(line []byte) error {
 	r.End = new(End)
 	if err := json.Unmarshal(line, r.End); err != nil {
 		return err
@@ -146,14 +157,17 @@ func (r *Run) addEnd(line []byte) error {
 	return nil
 }
 
-func (f *File) findGaps(torn int) {
+func (f *FileOf[H, C]) findGaps(torn int) {
 	for i, run := range f.Runs {
-		h := run.Header
-		if run.End == nil {
-			f.Gaps = append(f.Gaps, fmt.Sprintf("the run on %d ranks stopped after %d of %d comparisons", h.Ranks, len(run.Points()), h.Points))
+		o, unit := run.Header.Outline(), "comparisons"
+		if o.ByCase {
+			unit = "cases"
 		}
-		if h.Launch < h.Launches && (i == len(f.Runs)-1 || f.Runs[i+1].Header.Launch != h.Launch+1) {
-			f.Gaps = append(f.Gaps, fmt.Sprintf("launch %d of %d is missing", h.Launch+1, h.Launches))
+		if run.End == nil {
+			f.Gaps = append(f.Gaps, fmt.Sprintf("the run on %s stopped after %d of %d %s", o.Job, o.Done(len(run.Points()), len(run.Cases)), o.Planned, unit))
+		}
+		if o.Launch < o.Launches && (i == len(f.Runs)-1 || f.Runs[i+1].Header.Outline().Launch != o.Launch+1) {
+			f.Gaps = append(f.Gaps, fmt.Sprintf("launch %d of %d is missing", o.Launch+1, o.Launches))
 		}
 	}
 	if torn != 0 {

@@ -1,5 +1,6 @@
 // Package result defines what a benchmark run yields, the statistics derived
-// from it, and the JSON Lines file that stores it.
+// from it, and the JSON Lines file that stores it. The types whose names end
+// in Of serve every kind of run; the others are those of collectives.
 //
 // It depends on nothing that measures, so results can be read on any machine.
 package result
@@ -12,13 +13,6 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
-
-// Run is what one launch of the benchmark measured.
-type Run struct {
-	Header Header
-	Cases  []Case
-	End    *End // nil if the run was cut short
-}
 
 // Header says how and where a run was measured.
 type Header struct {
@@ -197,65 +191,3 @@ func (c Case) IsWrong() bool { return c.Wrong != nil && *c.Wrong > 0 }
 
 // IsVendor reports whether the call was not Tutti's.
 func (c Case) IsVendor() bool { return c.Transport == Vendor }
-
-// End closes a run that every rank finished.
-type End struct {
-	Cases   int     `json:"cases"`
-	Seconds float64 `json:"seconds"`
-}
-
-// Points groups the run's cases into comparisons: neighbours that differ only in the contender.
-func (r Run) Points() [][]Case {
-	var points [][]Case
-	start := 0
-	for i, c := range r.Cases {
-		if last := i == len(r.Cases)-1; last || r.Cases[i+1].Series != c.Series || r.Cases[i+1].Bytes != c.Bytes {
-			points = append(points, r.Cases[start:i+1])
-			start = i + 1
-		}
-	}
-	return points
-}
-
-// A Sink takes runs as they are measured: for each a header, its comparisons
-// and, unless it is cut short, an end.
-type Sink interface {
-	Begin(Header) error
-	Point([]Case) error
-	End(End) error
-}
-
-// Replay passes the run to sink.
-func (r Run) Replay(sink Sink) error {
-	if err := sink.Begin(r.Header); err != nil {
-		return err
-	}
-	for _, point := range r.Points() {
-		if err := sink.Point(point); err != nil {
-			return err
-		}
-	}
-	if r.End == nil {
-		return nil
-	}
-	return sink.End(*r.End)
-}
-
-// Event is one call of a Sink, as a value that can pass between processes. One field is set.
-type Event struct {
-	Header *Header `json:"header,omitempty"`
-	Point  []Case  `json:"point,omitempty"`
-	End    *End    `json:"end,omitempty"`
-}
-
-// Deliver makes the call that the event stands for.
-func (e Event) Deliver(sink Sink) error {
-	switch {
-	case e.Header != nil:
-		return sink.Begin(*e.Header)
-	case e.End != nil:
-		return sink.End(*e.End)
-	default:
-		return sink.Point(e.Point)
-	}
-}

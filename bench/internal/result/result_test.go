@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func stored(t testing.TB) string {
 	return string(text)
 }
 
-func read(t *testing.T, text string) File {
+func read(t *testing.T, text string) FileOf[Header, Case] {
 	t.Helper()
 	f, err := Read(strings.NewReader(text))
 	require.NoError(t, err)
@@ -43,11 +44,11 @@ func TestVersion1RoundTrips(t *testing.T) {
 func TestHarmlessChanges(t *testing.T) {
 	text := stored(t)
 	for name, variant := range map[string]string{
-		"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
-		"byte order mark":  "\ufeff" + text,
-		"blank lines":      "\n" + strings.ReplaceAll(text, "\n", "\n \n"),
-		"no final newline": strings.TrimSpace(text),
-		"unknown field":    strings.ReplaceAll(text, `"ranks":`, `"later":[1],"ranks":`),
+		"CRLF":                      strings.ReplaceAll(text, "\n", "\r\n"),
+		"another spelling of times": regexp.MustCompile(`T([\d:]+)Z`).ReplaceAllString(text, " $1+0000"),
+		"blank lines":               "\n" + strings.ReplaceAll(text, "\n", "\n \n"),
+		"no final newline":          strings.TrimSpace(text),
+		"unknown field":             strings.ReplaceAll(text, `"ranks":`, `"later":[1],"ranks":`),
 	} {
 		assert.Equal(t, read(t, text), read(t, variant), name)
 	}
@@ -79,7 +80,8 @@ func TestDamageNamesTheLine(t *testing.T) {
 		header + `{"record":"case"}`:        "line 2: a case needs",
 		header + "{}":                       `line 2: the field "record" is "", not header`,
 		`{"record":"header","version":1.5}`: `line 1: the field "version" takes int, not the number 1.5`,
-		`{"record":"header","version":1,"started":"today"}`: `line 1: "today" is not a time`,
+		`{"record":"header","version":1,"started":"today"}`:         `line 1: the field "started" is "today", not a time`,
+		header + `{"record":"header","format":"other","version":1}`: "line 2: the header is of another kind",
 		header + end:               "line 2: the run ended with 1 cases, but the file has 0",
 		header + fine + end + fine: `line 4: a "case" record after the end`,
 		header + strings.Replace(fine, "[1]", "[-1]", 1):  "line 2: a sample is not a time",

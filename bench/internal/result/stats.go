@@ -18,7 +18,7 @@ type Row struct {
 	Mean, StdDev, Min, Max float64
 	// AlgBW and BusBW are in decimal GB/s.
 	AlgBW, BusBW float64
-	// Speedup is the time of the fastest vendor's call over Time.
+	// Speedup is that over the vendor. Nothing stands in for it.
 	Speedup float64
 }
 
@@ -29,18 +29,17 @@ func (r Row) Valid() bool { return r.Time > 0 && !r.IsWrong() }
 func Rows(point []Case) []Row {
 	rows := make([]Row, len(point))
 	for i, c := range point {
-		rows[i] = summarise(c)
+		rows[i] = c.Figures()
 	}
-	vendor := fastest(rows, Row.IsVendor)
-	for i := range rows {
-		if vendor != nil && rows[i].Valid() {
-			rows[i].Speedup = vendor.Time / rows[i].Time
-		}
+	vendor := Baseline(rows, nil)
+	for i, row := range rows {
+		rows[i].Speedup = row.SpeedupOver(vendor)
 	}
 	return rows
 }
 
-func summarise(c Case) Row {
+// Figures derives those of a case by itself, which has no speed-up.
+func (c Case) Figures() Row {
 	nan := math.NaN()
 	r := Row{c, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
 	if len(c.Samples) > 0 {
@@ -85,38 +84,4 @@ func BusFactor(collective string, ranks int) float64 {
 	default:
 		return 1
 	}
-}
-
-// Ratio is a speed-up at one size.
-type Ratio struct {
-	Bytes int64
-	Value float64
-}
-
-// Trend sums up a contender's speed-ups over a range of sizes.
-type Trend struct {
-	GeoMean     float64
-	Worst, Best Ratio
-	// Losses counts the sizes, out of Sizes, at which the speed-up is below 1.
-	Losses, Sizes int
-}
-
-// TrendOf sums up ratios, of which there must be at least one.
-func TrendOf(ratios []Ratio) Trend {
-	t := Trend{Worst: ratios[0], Best: ratios[0], Sizes: len(ratios)}
-	values := make([]float64, len(ratios))
-	for i, r := range ratios {
-		values[i] = r.Value
-		if r.Value < t.Worst.Value {
-			t.Worst = r
-		}
-		if r.Value > t.Best.Value {
-			t.Best = r
-		}
-		if r.Value < 1 {
-			t.Losses++
-		}
-	}
-	t.GeoMean = stat.GeometricMean(values, nil)
-	return t
 }

@@ -1,7 +1,6 @@
 package result
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -43,7 +42,7 @@ type Verdict struct {
 // Verdicts sets each row of one comparison against the baseline.
 func Verdicts(point []Case) []Verdict {
 	rows := Rows(point)
-	base := cmp.Or(fastest(rows, Row.IsVendor), fastest(rows, func(r Row) bool { return r.Algorithm == Auto }))
+	base := Baseline(rows, func(r Row) bool { return r.Algorithm == Auto })
 	verdicts := make([]Verdict, len(rows))
 	for i, row := range rows {
 		v := Verdict{row, base, base == &rows[i], math.NaN(), math.NaN(), math.NaN()}
@@ -59,15 +58,6 @@ func Verdicts(point []Case) []Verdict {
 		verdicts[i] = v
 	}
 	return verdicts
-}
-
-func fastest(rows []Row, among func(Row) bool) (best *Row) {
-	for i, row := range rows {
-		if row.Valid() && among(row) && (best == nil || row.Time < best.Time) {
-			best = &rows[i]
-		}
-	}
-	return best
 }
 
 // Decided reports whether Within means anything. Wrong data and a failure are within no limit.
@@ -134,35 +124,4 @@ func (s *Standing) add(v Verdict, limit float64) {
 // Passed reports whether there was something to judge, and all of it kept within the limit.
 func Passed(standings []Standing) bool {
 	return len(standings) > 0 && !slices.ContainsFunc(standings, func(s Standing) bool { return !s.Met() })
-}
-
-// A Docket is the Sink that keeps the runs that ask for a verdict.
-type Docket struct {
-	Runs []Run
-	open bool
-}
-
-// Begin starts a run.
-func (d *Docket) Begin(h Header) error {
-	if d.open = h.Judging != nil; d.open {
-		d.Runs = append(d.Runs, Run{Header: h})
-	}
-	return nil
-}
-
-// Point takes one comparison.
-func (d *Docket) Point(cases []Case) error {
-	if d.open {
-		run := &d.Runs[len(d.Runs)-1]
-		run.Cases = append(run.Cases, cases...)
-	}
-	return nil
-}
-
-// End finishes a run.
-func (d *Docket) End(e End) error {
-	if d.open {
-		d.Runs[len(d.Runs)-1].End = &e
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -19,14 +20,16 @@ type trait struct {
 }
 
 func ofRows(value func(dataset.Row) string) func(*dataset.Set) []string {
-	return func(s *dataset.Set) []string { return dataset.Distinct(s.Raw, value) }
+	return func(s *dataset.Set) []string {
+		return lo.UniqMap(s.Raw, func(r dataset.Row, _ int) string { return value(r) })
+	}
 }
 
 func ofRuns(ours func(dataset.Launch) string, theirs func(*logs.Table) string) func(*dataset.Set) []string {
 	return func(s *dataset.Set) []string {
-		values := dataset.Map(s.Launches, ours)
+		values := lo.Map(s.Launches, func(l dataset.Launch, _ int) string { return ours(l) })
 		if theirs != nil {
-			values = append(values, dataset.Map(s.Tables, theirs)...)
+			values = append(values, lo.Map(s.Tables, func(t *logs.Table, _ int) string { return theirs(t) })...)
 		}
 		return values
 	}
@@ -65,7 +68,7 @@ var traits = []trait{
 		return "a measurement"
 	}, nil)},
 	{"pipeline's backend", func(s *dataset.Set) []string {
-		return dataset.Distinct(s.RawSteps, func(step dataset.Step) string { return step.Backend })
+		return lo.UniqMap(s.RawSteps, func(step dataset.Step, _ int) string { return step.Backend })
 	}},
 	{"number of timed calls", ofRuns(func(dataset.Launch) string { return "" }, func(t *logs.Table) string { return number(t.Calls) })},
 	{"number of ranks", ofRows(func(r dataset.Row) string { return number(max(r.JobRanks, r.Ranks)) })},
@@ -76,7 +79,8 @@ var traits = []trait{
 		}
 		return dataset.Join(l.Machine.CPU, l.Machine.Platform, number(l.Machine.CPUs)+" CPUs")
 	}, func(t *logs.Table) string {
-		return dataset.Join(dataset.Sorted(t.Members, func(m logs.Member) string { return m.Model })...)
+		models := lo.UniqMap(t.Members, func(m logs.Member, _ int) string { return m.Model })
+		return dataset.Join(slices.Sorted(slices.Values(models))...)
 	})},
 	{"set of hosts", ofRuns(func(dataset.Launch) string { return "" }, func(t *logs.Table) string {
 		return dataset.Few(slices.Sorted(slices.Values(t.Hosts())))
@@ -93,10 +97,8 @@ var traits = []trait{
 
 func differences(base, fresh *dataset.Set) (warnings []string) {
 	for _, t := range traits {
-		known := func(s *dataset.Set) []string {
-			return dataset.Filter(dataset.Sorted(t.values(s), func(v string) string { return v }), func(v string) bool { return v != "" })
-		}
-		if a, b := known(base), known(fresh); a != nil && b != nil && !slices.Equal(a, b) {
+		known := func(s *dataset.Set) []string { return slices.Sorted(slices.Values(lo.Uniq(lo.Compact(t.values(s))))) }
+		if a, b := known(base), known(fresh); len(a) > 0 && len(b) > 0 && !slices.Equal(a, b) {
 			warnings = append(warnings, fmt.Sprintf("the %s differs: %s in the base, but %s in the new results", t.name, dataset.Few(a), dataset.Few(b)))
 		}
 	}

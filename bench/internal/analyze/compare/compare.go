@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"gonum.org/v1/gonum/stat"
@@ -73,7 +74,7 @@ type Curve struct {
 func (c Curve) Change() float64 { return meanChange(c.Cases) }
 
 func meanChange(cases []Case) float64 {
-	shifts := dataset.Map(dataset.Filter(cases, Case.paired), func(c Case) float64 { return c.shift })
+	shifts := lo.FilterMap(cases, func(c Case, _ int) (float64, bool) { return c.shift, c.paired() })
 	if len(shifts) == 0 {
 		return math.NaN()
 	}
@@ -118,7 +119,7 @@ func (r Report) Count(v Verdict) int {
 
 func (r Report) cases(such func(Case) bool) (cases []Case) {
 	for _, curve := range r.Curves {
-		cases = append(cases, dataset.Filter(curve.Cases, such)...)
+		cases = append(cases, lo.Filter(curve.Cases, func(c Case, _ int) bool { return such(c) })...)
 	}
 	return cases
 }

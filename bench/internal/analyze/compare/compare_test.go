@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
@@ -133,7 +134,7 @@ func TestErrorRatesWithOneNumberASide(t *testing.T) {
 	const trials = 400
 	for range trials {
 		same := compareRows(log(noisy(1)), log(noisy(1)), 0.05)
-		moved += len(dataset.Filter(same.Curves[0].Cases, func(c Case) bool { return math.Abs(c.Change) > 0.06 }))
+		moved += lo.CountBy(same.Curves[0].Cases, func(c Case) bool { return math.Abs(c.Change) > 0.06 })
 		alarms += min(same.Count(Slower), 1)
 		caught += min(compareRows(log(noisy(1)), log(noisy(1.25)), 0.05).Count(Slower), 1)
 	}

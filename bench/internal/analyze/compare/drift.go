@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"gonum.org/v1/gonum/stat"
 )
@@ -104,7 +104,7 @@ func (p pair) explained(byMPI bool, u unrest) (expected, doubt float64) {
 
 // excess returns the change in a direction that is left after what the machine explains, and a share of the doubt.
 func excess(pairs []pair, sign float64, byMPI bool, u unrest, share float64) float64 {
-	return result.Median(dataset.Map(pairs, func(p pair) float64 {
+	return result.Median(lo.Map(pairs, func(p pair, _ int) float64 {
 		expected, doubt := pair{vendor: sign * p.vendor, barrier: sign * p.barrier}.explained(byMPI, u)
 		return sign*p.own - expected - share*doubt
 	}))

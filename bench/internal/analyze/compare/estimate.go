@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"golang.org/x/perf/benchmath"
 )
@@ -48,11 +48,16 @@ func (r *reading) relative() estimate {
 	return summarise(logs)
 }
 
+// figures returns one figure of each launch.
+func figures(launches []*reading, of func(*reading) float64) []float64 {
+	return lo.Map(launches, func(r *reading, _ int) float64 { return of(r) })
+}
+
 func over(launches []*reading, of func(*reading) estimate) estimate {
 	if len(launches) == 1 {
 		return of(launches[0])
 	}
-	return summarise(dataset.Map(launches, func(r *reading) float64 { return of(r).center }))
+	return summarise(lo.Map(launches, func(r *reading, _ int) float64 { return of(r).center }))
 }
 
 func (c Case) readings() []*reading { return slices.Concat(c.base, c.fresh) }
@@ -67,8 +72,8 @@ func (c Case) measurable() bool {
 
 // estimate settles the curve's basis, and fills in the figures of its cases.
 func (c *Curve) estimate() {
-	pairs := dataset.Filter(c.Cases, Case.comparable)
-	most := func(such func(Case) bool) bool { return 2*len(dataset.Filter(pairs, such)) > len(pairs) }
+	pairs := lo.Filter(c.Cases, func(c Case, _ int) bool { return c.comparable() })
+	most := func(such func(Case) bool) bool { return 2*lo.CountBy(pairs, such) > len(pairs) }
 	switch {
 	case min(c.Launches[0], c.Launches[1]) > 1:
 		c.Basis = Launches
@@ -89,7 +94,7 @@ func (c Case) difference(of func(*reading) estimate) estimate {
 }
 
 func (c *Case) estimate(relative bool) {
-	c.Base, c.New = result.Median(dataset.Map(c.base, timeOf)), result.Median(dataset.Map(c.fresh, timeOf))
+	c.Base, c.New = result.Median(figures(c.base, timeOf)), result.Median(figures(c.fresh, timeOf))
 	e := estimate{math.NaN(), math.NaN(), math.NaN()}
 	switch {
 	case slices.ContainsFunc(c.readings(), func(r *reading) bool { return r.wrong }):
@@ -114,7 +119,7 @@ func (c *Case) estimate(relative bool) {
 // Few launches fall apart by chance, so for them it counts only beyond their own scatter.
 func (c Case) gap(figure func(*reading) float64) float64 {
 	logarithm := func(r *reading) float64 { return math.Log(figure(r)) }
-	base, fresh := dataset.Map(c.base, logarithm), dataset.Map(c.fresh, logarithm)
+	base, fresh := figures(c.base, logarithm), figures(c.fresh, logarithm)
 	gap := max(slices.Min(fresh)-slices.Max(base), slices.Min(base)-slices.Max(fresh))
 	switch min(len(base), len(fresh)) {
 	case 1:

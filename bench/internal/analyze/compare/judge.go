@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -51,7 +51,7 @@ func (r *Report) judge() {
 func (r *Report) scatter() float64 {
 	var steps []float64
 	for _, curve := range r.Curves {
-		cases := dataset.Filter(curve.Cases, func(c Case) bool { return c.paired() && c.Verdict != Yardstick })
+		cases := lo.Filter(curve.Cases, func(c Case, _ int) bool { return c.paired() && c.Verdict != Yardstick })
 		for i := 1; i < len(cases); i++ {
 			steps = append(steps, math.Abs(cases[i].shift-cases[i-1].shift))
 		}
@@ -102,7 +102,7 @@ func (t trial) evidence(c *Case, share float64) float64 {
 }
 
 func (t trial) stretches(cases []*Case) {
-	evidence := dataset.Map(cases, func(c *Case) float64 {
+	evidence := lo.Map(cases, func(c *Case, _ int) float64 {
 		if t.basis != Launches && t.certain(c) <= 0 {
 			return 0
 		}
@@ -133,7 +133,7 @@ func (t trial) whole(cases []*Case) {
 	}
 	bar := t.bar(leastWhole, len(cases))
 	share := max(0.15, 1/float64(len(cases))) // Most of the doubt about each size averages out.
-	if changed := dataset.Filter(cases, func(c *Case) bool { return t.evidence(c, share) > bar }); len(changed) >= len(cases)-len(cases)/5 {
+	if changed := lo.Filter(cases, func(c *Case, _ int) bool { return t.evidence(c, share) > bar }); len(changed) >= len(cases)-len(cases)/5 {
 		t.convict(changed)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
@@ -25,7 +26,7 @@ func match(base, fresh []*reading) []Curve {
 	overlook(base, fresh, func(id *Identity) *string { return &id.Dtype }, unstated)
 	overlook(base, fresh, func(id *Identity) *string { return &id.Op }, unstated)
 	steps := func(side []*reading) []*reading {
-		return dataset.Filter(side, func(r *reading) bool { return r.Pipeline != "" })
+		return lo.Filter(side, func(r *reading, _ int) bool { return r.Pipeline != "" })
 	}
 	overlook(steps(base), steps(fresh), func(id *Identity) *string { return &id.Algorithm }, single)
 
@@ -34,7 +35,7 @@ func match(base, fresh []*reading) []Curve {
 		isNew[r] = true
 	}
 	var curves []Curve
-	for _, all := range dataset.GroupBy(slices.Concat(base, fresh), func(r *reading) Identity { return r.key }) {
+	for _, all := range lo.PartitionBy(slices.Concat(base, fresh), func(r *reading) Identity { return r.key }) {
 		sides := [2]map[int64][]*reading{{}, {}}
 		for _, r := range all {
 			side := sides[0]
@@ -54,8 +55,8 @@ func match(base, fresh []*reading) []Curve {
 
 // overlook drops a field from all keys if the values that it has on the two sides are such.
 func overlook[T comparable](base, fresh []*reading, field func(*Identity) *T, such func(a, b []T) bool) {
-	value := func(r *reading) T { return *field(&r.key) }
-	if such(dataset.Distinct(base, value), dataset.Distinct(fresh, value)) {
+	value := func(r *reading, _ int) T { return *field(&r.key) }
+	if such(lo.UniqMap(base, value), lo.UniqMap(fresh, value)) {
 		for _, r := range slices.Concat(base, fresh) {
 			*field(&r.key) = *new(T)
 		}
@@ -69,7 +70,7 @@ func disjoint(a, b []string) bool {
 }
 
 func unstated(a, b []string) bool {
-	return len(dataset.Filter(slices.Concat(a, b), func(name string) bool { return name != "" })) == 1
+	return lo.CountBy(slices.Concat(a, b), func(name string) bool { return name != "" }) == 1
 }
 
 // grain is the bytes to a multiple of which nccl-tests rounds a block down, since the end of 2024.

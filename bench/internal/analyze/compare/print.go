@@ -1,15 +1,14 @@
 package compare
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -46,13 +45,10 @@ func (r Report) WriteTable(w io.Writer) error {
 		curve.writeTable(&text)
 	}
 	text.WriteString("Summary: the mean change in time, and the cases that count\n")
-	grid := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	judged := r.cases(func(c Case) bool { return c.paired() && c.Verdict != Yardstick })
-	for _, curve := range r.Curves {
-		fmt.Fprintf(grid, "  %s\t%7s\t%s\n", table.Printable(curve.Title()), percent(curve.Change()), curve.outcome())
-	}
-	_ = grid.Flush() // into memory
-	text.WriteString("\n")
+	text.WriteString(table.Align("lr", lo.Map(r.Curves, func(c Curve, _ int) []string {
+		return []string{c.Title(), fmt.Sprintf("%7s", percent(c.Change())), c.outcome()}
+	})) + "\n")
 	for _, note := range r.Notes {
 		text.WriteString(table.Wrap("", note))
 	}
@@ -63,11 +59,7 @@ func (r Report) WriteTable(w io.Writer) error {
 	if len(judged) > 0 {
 		verdict += fmt.Sprintf(" (threshold %.4g%%; %s compared, mean change %s)", 100*r.Threshold, units.Count(len(judged), "case"), percent(meanChange(judged)))
 	}
-	var trimmed strings.Builder
-	for line := range strings.Lines(text.String() + verdict) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	_, err := io.WriteString(w, trimmed.String())
+	_, err := io.WriteString(w, text.String()+verdict+"\n")
 	return err
 }
 
@@ -79,8 +71,7 @@ func (c Curve) writeTable(text *strings.Builder) {
 	if max(c.Launches[0], c.Launches[1]) > 1 {
 		fmt.Fprintf(text, ", %d against %d launches", c.Launches[0], c.Launches[1])
 	}
-	grid := tabwriter.NewWriter(text, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprint(grid, "\nsize\tbase µs\tnew µs\tchange\t95% interval\t\n")
+	rows := [][]string{{"size", "base µs", "new µs", "change", "95% interval"}}
 	for _, k := range c.Cases {
 		interval, verdict := "-", string(k.Verdict)
 		if !math.IsNaN(k.Low + k.High) {
@@ -96,17 +87,16 @@ func (c Curve) writeTable(text *strings.Builder) {
 				verdict = "may be the machine"
 			}
 		}
-		fmt.Fprintf(grid, "%s\t%s\t%s\t%s\t%s\t  %s\n", c.size(k.Size), figure(k.Base), figure(k.New), percent(k.Change), interval, verdict)
+		rows = append(rows, []string{c.size(k.Size), figure(k.Base), figure(k.New), percent(k.Change), interval, verdict})
 	}
-	_ = grid.Flush() // into memory
-	text.WriteString("\n")
+	text.WriteString("\n" + table.Align("rrrrr", rows) + "\n")
 }
 
 // outcome says in a few words which cases count.
 func (c Curve) outcome() string {
 	var parts []string
 	for _, v := range []Verdict{Wrong, Slower, Missing, Faster, Added} {
-		switch cases := dataset.Filter(c.Cases, func(k Case) bool { return k.Verdict == v }); {
+		switch cases := lo.Filter(c.Cases, func(k Case, _ int) bool { return k.Verdict == v }); {
 		case len(cases) == 1:
 			parts = append(parts, fmt.Sprintf("%s at %s", v, c.size(cases[0].Size)))
 		case len(cases) > 1:
@@ -121,33 +111,31 @@ func (c Curve) outcome() string {
 
 // WriteCSV prints one row for each case.
 func (r Report) WriteCSV(w io.Writer) error {
-	rows := [][]string{{
-		"collective", "algorithm", "transport", "ranks", "nodes", "group", "dtype", "op", "root", "placement", "buffers", "device", "settings", "label",
-		"bytes", "batch", "microbatch", "base_us", "new_us", "change_pct", "ci_low_pct", "ci_high_pct", "verdict", "basis", "base_launches", "new_launches",
-	}}
-	decimal := func(x float64) string {
-		if math.IsNaN(x) {
-			return ""
-		}
-		return strconv.FormatFloat(math.Round(x*1e4)/1e4, 'f', -1, 64)
-	}
+	out := table.NewCSV(w, Curve{}.record(Case{}))
 	for _, c := range r.Curves {
-		root := ""
-		if c.Root >= 0 {
-			root = strconv.Itoa(c.Root)
-		}
-		names := dataset.Map([]string{
-			c.Collective, c.Algorithm, c.Transport, number(c.Ranks), number(c.Nodes), c.Group, c.Dtype, c.Op, root, c.Placement, c.Buffers, c.Device,
-			c.Settings, dataset.Join(c.Label, c.Place),
-		}, table.Inert)
 		for _, k := range c.Cases {
-			sizes := []string{strconv.FormatInt(k.Size, 10), "", ""}
-			if c.Pipeline != "" {
-				sizes = []string{"", number(c.Batch), sizes[0]}
-			}
-			rows = append(rows, slices.Concat(names, sizes, dataset.Map([]float64{k.Base, k.New, 100 * k.Change, 100 * k.Low, 100 * k.High}, decimal),
-				[]string{string(k.Verdict), string(c.Basis), strconv.Itoa(len(k.base)), strconv.Itoa(len(k.fresh))}))
+			out.Write(c.record(k))
 		}
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	return out.Flush()
+}
+
+// record has the columns of the CSV.
+func (c Curve) record(k Case) table.Record {
+	decimal := func(name string, x float64) table.Field {
+		return table.Number(name, strconv.FormatFloat(math.Round(x*1e4)/1e4, 'f', -1, 64)).If(!math.IsNaN(x))
+	}
+	pipeline := c.Pipeline != ""
+	return table.Record{
+		table.Text("collective", c.Collective), table.Text("algorithm", c.Algorithm), table.Text("transport", c.Transport),
+		table.Count("ranks", c.Ranks), table.Count("nodes", c.Nodes), table.Text("group", c.Group),
+		table.Text("dtype", c.Dtype), table.Text("op", c.Op), table.Whole("root", c.Root).If(c.Root >= 0),
+		table.Text("placement", c.Placement), table.Text("buffers", c.Buffers), table.Text("device", c.Device),
+		table.Text("settings", c.Settings), table.Text("label", dataset.Join(c.Label, c.Place)),
+		table.Whole("bytes", k.Size).If(!pipeline), table.Count("batch", c.Batch).If(pipeline), table.Whole("microbatch", k.Size).If(pipeline),
+		decimal("base_us", k.Base), decimal("new_us", k.New),
+		decimal("change_pct", 100*k.Change), decimal("ci_low_pct", 100*k.Low), decimal("ci_high_pct", 100*k.High),
+		table.Text("verdict", string(k.Verdict)), table.Text("basis", string(c.Basis)),
+		table.Whole("base_launches", len(k.base)), table.Whole("new_launches", len(k.fresh)),
+	}
 }

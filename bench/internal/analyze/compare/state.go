@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -48,8 +48,8 @@ func (c Case) probed() bool {
 func (c *Case) matchState() {
 	var base, fresh []*reading
 	for _, center := range c.readings() {
-		alike := func(r *reading) bool { return math.Abs(math.Log(r.barrier/center.barrier)) < sameState }
-		if b, f := dataset.Filter(c.base, alike), dataset.Filter(c.fresh, alike); len(b)*len(f) > len(base)*len(fresh) {
+		alike := func(r *reading, _ int) bool { return math.Abs(math.Log(r.barrier/center.barrier)) < sameState }
+		if b, f := lo.Filter(c.base, alike), lo.Filter(c.fresh, alike); len(b)*len(f) > len(base)*len(fresh) {
 			base, fresh = b, f
 		}
 	}
@@ -60,13 +60,13 @@ func (c *Case) matchState() {
 
 // ratio returns the logarithm of a figure's median on the new side over that on the base.
 func (c Case) ratio(figure func(*reading) float64) float64 {
-	return math.Log(result.Median(dataset.Map(c.fresh, figure)) / result.Median(dataset.Map(c.base, figure)))
+	return math.Log(result.Median(figures(c.fresh, figure)) / result.Median(figures(c.base, figure)))
 }
 
 // transportChanged reports whether most of our calls went through MPI on one side only, as the barrier then did too.
 func (r *Report) transportChanged() bool {
 	cases := r.cases(func(c Case) bool { return c.probed() && c.base[0].Transport == "" && !c.base[0].vendors })
-	return 2*len(dataset.Filter(cases, func(c Case) bool { return c.base[0].byMPI != c.fresh[0].byMPI })) > len(cases)
+	return 2*lo.CountBy(cases, func(c Case) bool { return c.base[0].byMPI != c.fresh[0].byMPI }) > len(cases)
 }
 
 // barrierAloneChanged reports whether the vendor's times stood still, or did not follow a great change in the barrier's.
@@ -77,7 +77,7 @@ func (r *Report) barrierAloneChanged() bool {
 		ranges          []float64
 	)
 	for _, c := range r.cases(func(c Case) bool { return c.probed() && c.measurable() }) {
-		times := dataset.Map(c.readings(), vendorOf)
+		times := figures(c.readings(), vendorOf)
 		ranges = append(ranges, math.Log(slices.Max(times)/slices.Min(times)))
 		if barrier := c.ratio(barrierOf); math.Abs(barrier) >= sameState {
 			moved++
@@ -93,7 +93,7 @@ func (r *Report) barrierAloneChanged() bool {
 // several launches. That is what the user came to find, and no drift.
 func (r *Report) barrierChangedForGood() bool {
 	cases := r.cases(Case.probed)
-	lasting := dataset.Filter(cases, func(c Case) bool {
+	lasting := lo.Filter(cases, func(c Case, _ int) bool {
 		return min(len(c.base), len(c.fresh)) > 2 && math.Abs(c.ratio(barrierOf)) < sameState && c.gap(barrierOf) > 0
 	})
 	return 10*len(lasting) > 9*len(cases)

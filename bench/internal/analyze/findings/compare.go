@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
@@ -20,26 +21,26 @@ func compare(c dataset.Comparison) Section {
 	n := namer{dataset.Common(dataset.Layers(c))}
 	s := Section{Title: dataset.Join(c.Title(), n.common.String())}
 	s.add(Caveat, dataset.Caveats(c)...)
-	valid := dataset.Filter(c, dataset.Row.Valid)
+	valid := lo.Filter(c, func(r dataset.Row, _ int) bool { return r.Valid() })
 	if len(valid) == 0 {
 		return s
 	}
 	overall := n.leaders(valid)
 	s.add(Plain, overall...)
 	launch := func(r dataset.Row) [2]string { return [2]string{r.Source, r.Settings} }
-	if len(overall) > 0 && len(dataset.Distinct(valid, launch)) > 1 && slices.ContainsFunc(valid, func(r dataset.Row) bool { return r.Launches == 1 }) {
+	if len(overall) > 0 && len(lo.UniqBy(valid, launch)) > 1 && slices.ContainsFunc(valid, func(r dataset.Row) bool { return r.Launches == 1 }) {
 		s.add(Caveat, "The series come from separate launches that were not repeated. Launches can differ by more than their intervals show.")
 	}
 	if best := n.bestVariants(valid); len(best) < len(valid) {
 		s.add(Plain, within("With the best series of each contender", n.leaders(best)))
 	}
-	if vendor := n.leaders(dataset.Filter(valid, dataset.Row.IsVendor)); !slices.Equal(vendor, overall) {
+	if vendor := n.leaders(lo.Filter(valid, func(r dataset.Row, _ int) bool { return r.IsVendor() })); !slices.Equal(vendor, overall) {
 		s.add(Plain, within("Among the vendor’s series", vendor))
 	}
 
-	ours := dataset.Filter(valid, func(r dataset.Row) bool { return !r.IsVendor() })
-	if byTransport := dataset.GroupBy(ours, func(r dataset.Row) string { return r.Layer.Transport }); len(byTransport) > 1 {
-		transports := dataset.Map(byTransport, func(rows []dataset.Row) string { return cmp.Or(rows[0].Layer.Transport, "an unknown one") })
+	ours := lo.Filter(valid, func(r dataset.Row, _ int) bool { return !r.IsVendor() })
+	if byTransport := lo.PartitionBy(ours, func(r dataset.Row) string { return r.Layer.Transport }); len(byTransport) > 1 {
+		transports := lo.Map(byTransport, func(rows dataset.Comparison, _ int) string { return cmp.Or(rows[0].Layer.Transport, "an unknown one") })
 		s.add(Plain, "The transports differ ("+dataset.And(transports)+"), so a gap between contenders on two of them is not the algorithm’s alone.")
 		for i, rows := range byTransport {
 			if leaders := n.leaders(rows); !slices.Equal(leaders, overall) {
@@ -47,12 +48,12 @@ func compare(c dataset.Comparison) Section {
 			}
 		}
 	}
-	for _, rows := range dataset.GroupBy(ours, func(r dataset.Row) dataset.Layer { return r.Layer }) {
+	for _, rows := range lo.PartitionBy(ours, func(r dataset.Row) dataset.Layer { return r.Layer }) {
 		s.add(againstVendor(n.name(rows[0].Layer), "the vendor", Speedups(rows)))
 	}
 	if ratios := overBestVendor(valid); len(ratios) > 0 {
 		whom := "the best of the vendor’s series"
-		if len(dataset.Distinct(valid, func(r dataset.Row) dataset.Variant { return r.Layer.Variant })) > 1 {
+		if len(lo.UniqBy(valid, func(r dataset.Row) dataset.Variant { return r.Layer.Variant })) > 1 {
 			whom += ", which may come from another launch"
 		}
 		s.add(againstVendor("The best of Tutti at each size", whom, ratios))
@@ -75,8 +76,8 @@ func (n namer) bestVariants(rows []dataset.Row) []dataset.Row {
 		name, transport string
 		bytes           int64
 	}
-	variants := dataset.GroupBy(rows, func(r dataset.Row) call { return call{r.Layer.Name, r.Layer.Transport, r.Bytes} })
-	return dataset.Map(variants, func(rows []dataset.Row) dataset.Row {
+	variants := lo.PartitionBy(rows, func(r dataset.Row) call { return call{r.Layer.Name, r.Layer.Transport, r.Bytes} })
+	return lo.Map(variants, func(rows []dataset.Row, _ int) dataset.Row {
 		best := slices.MinFunc(rows, func(a, b dataset.Row) int { return cmp.Compare(a.Time, b.Time) })
 		best.Layer.Variant = n.common
 		return best
@@ -85,8 +86,8 @@ func (n namer) bestVariants(rows []dataset.Row) []dataset.Row {
 
 // Speedups returns the speed-ups that the rows of one layer have.
 func Speedups(rows []dataset.Row) []result.Ratio {
-	return dataset.Map(dataset.Filter(rows, func(r dataset.Row) bool { return r.Speedup > 0 }), func(r dataset.Row) result.Ratio {
-		return result.Ratio{Bytes: r.Bytes, Value: r.Speedup}
+	return lo.FilterMap(rows, func(r dataset.Row, _ int) (result.Ratio, bool) {
+		return result.Ratio{Bytes: r.Bytes, Value: r.Speedup}, r.Speedup > 0
 	})
 }
 
@@ -124,13 +125,13 @@ func againstVendor(who, whom string, ratios []result.Ratio) (Tone, string) {
 
 // overBestVendor compares the best of each side, if the vendor ran in several ways.
 func overBestVendor(rows []dataset.Row) []result.Ratio {
-	if len(dataset.Layers(dataset.Filter(rows, dataset.Row.IsVendor))) < 2 {
+	if len(dataset.Layers(lo.Filter(rows, func(r dataset.Row, _ int) bool { return r.IsVendor() }))) < 2 {
 		return nil
 	}
 	var ratios []result.Ratio
 	for _, c := range dataset.Comparison(rows).Contests() {
-		if vendor, ours := c.Bests(); vendor != nil && ours != nil {
-			ratios = append(ratios, result.Ratio{Bytes: ours.Bytes, Value: vendor.Time / ours.Time})
+		if speedup := result.BestSpeedup(lo.Map(c, func(r dataset.Row, _ int) result.Row { return r.Row })); speedup > 0 {
+			ratios = append(ratios, result.Ratio{Bytes: c[0].Bytes, Value: speedup})
 		}
 	}
 	return ratios
@@ -151,22 +152,22 @@ func (n namer) extremes(rows []dataset.Row) string {
 
 // groups ranks the node groups of each job, for each contender at the largest size that they all have.
 func groups(rows []dataset.Row) []Section {
-	return dataset.Map(dataset.Jobs(rows), func(job []dataset.Row) Section {
+	return lo.Map(dataset.Jobs(rows), func(job []dataset.Row, _ int) Section {
 		n := namer{dataset.Common(dataset.Layers(job))}
 		s := Section{Title: "Node groups: " + dataset.Join(job[0].Job().String(), units.Count(job[0].JobRanks, "rank"), n.common.String())}
 		size, _ := dataset.NominalSizes(job)
-		for _, own := range dataset.GroupBy(dataset.Filter(job, dataset.Row.Valid), dataset.Row.Contender) {
+		for _, own := range lo.PartitionBy(lo.Filter(job, func(r dataset.Row, _ int) bool { return r.Valid() }), dataset.Row.Contender) {
 			kinds := func(rows []dataset.Row) int {
-				return len(dataset.Distinct(rows, func(r dataset.Row) string { return r.Group }))
+				return len(lo.UniqBy(rows, func(r dataset.Row) string { return r.Group }))
 			}
 			if kinds(own) < 2 {
 				continue
 			}
-			largest := slices.MaxFunc(dataset.GroupBy(own, size), func(a, b []dataset.Row) int {
+			largest := slices.MaxFunc(lo.PartitionBy(own, size), func(a, b []dataset.Row) int {
 				return cmp.Or(kinds(a)-kinds(b), cmp.Compare(size(a[0]), size(b[0])))
 			})
 			slices.SortFunc(largest, func(a, b dataset.Row) int { return cmp.Compare(a.Time, b.Time) })
-			times := dataset.Map(largest, func(r dataset.Row) string {
+			times := lo.Map(largest, func(r dataset.Row, _ int) string {
 				return fmt.Sprintf("%s %s µs", dataset.Layer{Name: r.Group, Transport: r.Transport}, units.Figure(r.Time))
 			})
 			for i, r := range largest[1:] {

@@ -5,8 +5,8 @@ package findings
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
@@ -43,11 +43,15 @@ func (s *Section) add(tone Tone, texts ...string) {
 
 // Of returns a section for each comparison, each job with node groups, and each pipeline. Wrong data never wins.
 func Of(set *dataset.Set) []Section {
-	sections := slices.Concat(
-		dataset.Map(dataset.Comparisons(set.Rows), compare),
-		groups(set.Rows),
-		dataset.Map(dataset.GroupBy(set.Steps, dataset.Step.Pipeline), pipeline))
-	return dataset.Filter(sections, func(s Section) bool { return len(s.Findings) > 0 })
+	var sections []Section
+	for _, c := range dataset.Comparisons(set.Rows) {
+		sections = append(sections, compare(c))
+	}
+	sections = append(sections, groups(set.Rows)...)
+	for _, steps := range lo.PartitionBy(set.Steps, dataset.Step.Pipeline) {
+		sections = append(sections, pipeline(steps))
+	}
+	return lo.Filter(sections, func(s Section, _ int) bool { return len(s.Findings) > 0 })
 }
 
 // Times writes a ratio, like "2.50×". One below 1 is never rounded up to it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
@@ -37,7 +38,7 @@ func behind(c dataset.Contest, layer dataset.Layer) bool {
 func reigns(contests []dataset.Contest) []reign {
 	var all []reign
 	for len(contests) > 0 {
-		best := slices.MaxFunc(dataset.Map(contests[0], func(r dataset.Row) reign { return reignOf(r.Layer, contests) }), func(a, b reign) int {
+		best := slices.MaxFunc(lo.Map(contests[0], func(r dataset.Row, _ int) reign { return reignOf(r.Layer, contests) }), func(a, b reign) int {
 			return cmp.Or(len(a.contests)-len(b.contests), cmp.Compare(b.lag, a.lag))
 		})
 		all, contests = append(all, best), contests[len(best.contests):]
@@ -72,7 +73,7 @@ func reignOf(layer dataset.Layer, contests []dataset.Contest) reign {
 // crossover returns the last size of a reign at which its successor is clearly behind, or else the first at which
 // they met, and the first size of the next at which it is beaten. There is none unless they met in both.
 func crossover(r, next reign) (from, to int64, ok bool) {
-	met := dataset.Filter(r.contests, func(c dataset.Contest) bool { return placeIn(c, r.layer) >= 0 && placeIn(c, next.layer) >= 0 })
+	met := lo.Filter(r.contests, func(c dataset.Contest, _ int) bool { return placeIn(c, r.layer) >= 0 && placeIn(c, next.layer) >= 0 })
 	beaten := slices.IndexFunc(next.contests, func(c dataset.Contest) bool { return behind(c, r.layer) && placeIn(c, next.layer) >= 0 })
 	if len(met) == 0 || beaten < 0 {
 		return 0, 0, false
@@ -109,7 +110,7 @@ func (n namer) lead(r reign) string {
 
 // leaders says who is fastest where, and where that changes. A size with one contender has no winner.
 func (n namer) leaders(rows []dataset.Row) []string {
-	all := reigns(dataset.Filter(dataset.Comparison(rows).Contests(), func(c dataset.Contest) bool { return len(c) > 1 }))
+	all := reigns(lo.Filter(dataset.Comparison(rows).Contests(), func(c dataset.Contest, _ int) bool { return len(c) > 1 }))
 	if len(all) == 0 {
 		return nil
 	}
@@ -120,7 +121,7 @@ func (n namer) leaders(rows []dataset.Row) []string {
 				units.Size(from), units.Size(to), n.name(all[i].layer), n.name(next.layer)))
 		}
 	}
-	sentences := []string{strings.Join(dataset.Map(all, n.lead), "; ") + "."}
+	sentences := []string{strings.Join(lo.Map(all, func(r reign, _ int) string { return n.lead(r) }), "; ") + "."}
 	switch len(crossovers) {
 	case 0:
 	case 1:

@@ -6,16 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
-	"gonum.org/v1/gonum/stat"
 )
 
 func pipeline(steps []dataset.Step) Section {
 	n := namer{dataset.Common(dataset.StepLayers(steps))}
 	s := Section{Title: dataset.Join("Microbatching", steps[0].Pipeline().String(), n.common.String())}
 	s.add(Caveat, dataset.StepCaveats(steps)...)
-	points := dataset.Map(dataset.Frontier(steps), func(s dataset.Step) string {
+	points := lo.Map(dataset.Frontier(steps), func(s dataset.Step, _ int) string {
 		return fmt.Sprintf("%s with batch %d and microbatch %d (%s ms, %s tokens/s)",
 			n.name(s.Layer), s.Batch, s.Microbatch, units.Figure(s.IterationMS), units.Figure(s.TokensPerS))
 	})
@@ -28,7 +29,7 @@ func pipeline(steps []dataset.Step) Section {
 		s.add(Plain, "Most throughput: "+points[len(points)-1]+".", "Least latency: "+points[0]+".",
 			fmt.Sprintf("The Pareto frontier has %d points, which no other beats in both: %s.", len(points), strings.Join(points, "; ")))
 	}
-	backends := dataset.GroupBy(dataset.Filter(steps, dataset.Step.Valid), func(s dataset.Step) dataset.Layer { return s.Layer })
+	backends := lo.PartitionBy(lo.Filter(steps, func(s dataset.Step, _ int) bool { return s.Valid() }), func(s dataset.Step) dataset.Layer { return s.Layer })
 	for _, other := range backends[1:] {
 		s.add(Plain, n.backends(backends[0], other))
 	}
@@ -40,24 +41,25 @@ func pipeline(steps []dataset.Step) Section {
 
 // backends compares two of them at the batch and microbatch sizes that both have.
 func (n namer) backends(a, b []dataset.Step) string {
-	var ratios []float64
+	var ratios []result.Ratio
 	for _, step := range a {
 		if i := slices.IndexFunc(b, func(s dataset.Step) bool { return s.Batch == step.Batch && s.Microbatch == step.Microbatch }); i >= 0 {
-			ratios = append(ratios, step.TokensPerS/b[i].TokensPerS)
+			ratios = append(ratios, result.Ratio{Value: step.TokensPerS / b[i].TokensPerS})
 		}
 	}
 	if len(ratios) == 0 {
 		return ""
 	}
+	t := result.TrendOf(ratios)
 	return fmt.Sprintf("%s has %s the throughput of %s (geometric mean), from %s to %s. It is slower in %d of %s.",
-		n.name(a[0].Layer), Times(stat.GeometricMean(ratios, nil)), n.name(b[0].Layer), Times(slices.Min(ratios)), Times(slices.Max(ratios)),
-		len(dataset.Filter(ratios, func(r float64) bool { return r < 1 })), units.Count(len(ratios), "case"))
+		n.name(a[0].Layer), Times(t.GeoMean), n.name(b[0].Layer), Times(t.Worst.Value), Times(t.Best.Value),
+		t.Losses, units.Count(t.Sizes, "case"))
 }
 
 // microbatches names the best one for each batch size of one backend, and what it gains over not cutting the batch.
 func (n namer) microbatches(steps []dataset.Step) string {
 	var bests []string
-	for _, batch := range dataset.GroupBy(steps, func(s dataset.Step) int { return s.Batch }) {
+	for _, batch := range lo.PartitionBy(steps, func(s dataset.Step) int { return s.Batch }) {
 		if len(batch) < 2 {
 			continue
 		}

@@ -91,7 +91,7 @@ func acrossGroups(grids []*grid) string {
 			blocks = append(blocks, block)
 		}
 		out.WriteString("\n" + Wrap("", key.Title()))
-		inPanels(&out, sizes.sizeColumn(), blocks)
+		out.WriteString(inPanels(sizes.sizeColumn(), blocks))
 	}
 	return out.String()
 }
@@ -116,7 +116,7 @@ func acrossSettings(grids []*grid) string {
 		}
 		for _, c := range subjects {
 			out.WriteString("\n" + Wrap("", fmt.Sprintf("%s: %s", key.Title(), strings.TrimSpace(c.algorithm+" "+c.requested))))
-			sideBySide(&out, bestColumns(family, c)...)
+			out.WriteString(sideBySide(bestColumns(family, c)...))
 		}
 	}
 	return out.String()

@@ -7,23 +7,25 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"golang.org/x/perf/benchfmt"
 )
 
-// A Benchfmt prints in the format of Go's benchmarks: a line for each sample, or for the time where there are none.
+// A benchWriter prints in the format of Go's benchmarks: a line for each sample, or for the time where there are none.
 // What had wrong data is left out, since benchstat would compare it like any other.
-type Benchfmt struct{ out *benchfmt.Writer }
+type benchWriter struct{ out *benchfmt.Writer }
 
-// NewBenchfmt returns a Benchfmt that writes to w.
-func NewBenchfmt(w io.Writer) Benchfmt { return Benchfmt{benchfmt.NewWriter(w)} }
+func newBenchWriter(w io.Writer) benchWriter { return benchWriter{benchfmt.NewWriter(w)} }
 
-// Rows prints the timings of collectives.
-func (b Benchfmt) Rows(entries []Entry) error {
-	for _, e := range entries {
+// rows prints the timings of collectives.
+func (b benchWriter) rows(rows []dataset.Row) error {
+	for _, e := range rows {
 		if !e.Valid() {
 			continue
+		}
+		if e.NoBytes {
+			e.Bytes, e.AlgBW = 0, 0
 		}
 		transport := unless(e.Requested, result.Vendor)
 		if e.Transport == result.Model {
@@ -49,26 +51,31 @@ func (b Benchfmt) Rows(entries []Entry) error {
 	return nil
 }
 
-// Step prints the timing of a pipeline's step.
-func (b Benchfmt) Step(s outcome.Row) error {
-	if !s.Valid() {
-		return nil
+// steps prints the timings of a pipeline.
+func (b benchWriter) steps(steps []dataset.Step) error {
+	for _, s := range steps {
+		if !s.Valid() {
+			continue
+		}
+		name := benchName("pipeline").with("backend", s.Backend).with("transport", s.Transport).withCount("stages", s.Stages).
+			with("device", unless(s.Device, "cpu")).withCount("batch", s.Batch).withCount("microbatch", s.Microbatch)
+		r := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1, Config: benchConfig("", s.Label)}
+		if err := b.samples(r, s.Samples, s.IterationMS, 1e6, benchfmt.Value{Value: s.TokensPerS, Unit: "tokens/s"}); err != nil {
+			return err
+		}
 	}
-	name := benchName("pipeline").with("backend", s.Backend).with("transport", s.Transport).withCount("stages", s.Stages).
-		with("device", unless(s.Device, "cpu")).withCount("batch", s.Batch).withCount("microbatch", s.Microbatch)
-	r := &benchfmt.Result{Name: benchfmt.Name(name), Iters: 1, Config: benchConfig("", s.Label)}
-	return b.samples(r, s.Samples, s.IterationMS, 1e6, benchfmt.Value{Value: s.TokensPerS, Unit: "tokens/s"})
+	return nil
 }
 
 // samples prints times that are in units of so many nanoseconds. The rate is that of the median.
-func (b Benchfmt) samples(r *benchfmt.Result, times []float64, median, unit float64, rate benchfmt.Value) error {
+func (b benchWriter) samples(r *benchfmt.Result, times []float64, median, unit float64, rate benchfmt.Value) error {
 	if len(times) == 0 {
 		times = []float64{median}
 	}
 	for _, time := range times {
-		r.Values = []benchfmt.Value{{Value: Rounded(time*unit, 10), Unit: "ns/op"}}
+		r.Values = []benchfmt.Value{{Value: rounded(time*unit, 10), Unit: "ns/op"}}
 		if rate.Value > 0 {
-			r.Values = append(r.Values, benchfmt.Value{Value: Rounded(rate.Value*median/time, 6), Unit: rate.Unit})
+			r.Values = append(r.Values, benchfmt.Value{Value: rounded(rate.Value*median/time, 6), Unit: rate.Unit})
 		}
 		if err := b.out.Write(r); err != nil {
 			return err
@@ -107,9 +114,4 @@ func (n benchmarkName) withCount(key string, count int) benchmarkName {
 	return n.with(key, unless(strconv.Itoa(count), "0"))
 }
 
-func unless(value, usual string) string {
-	if value == usual {
-		return ""
-	}
-	return value
-}
+func unless(value, usual string) string { return when(value != usual, value) }

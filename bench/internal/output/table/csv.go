@@ -4,58 +4,39 @@ import (
 	"encoding/csv"
 	"io"
 	"strings"
-
-	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
-// csvPrinter prints one row for each case that ran, as soon as its comparison is done.
-type csvPrinter struct {
-	w      *csv.Writer
-	source string
-	header result.Header
-	named  bool // the row of column names has been printed
+// A CSV writes records under one heading. It keeps its first error for Flush.
+type CSV struct {
+	out   *csv.Writer
+	place map[string]int // of each column
 }
 
-func newCSVPrinter(w io.Writer, source string) *csvPrinter {
-	return &csvPrinter{w: csv.NewWriter(w), source: source}
-}
-
-func (p *csvPrinter) Begin(h result.Header) error {
-	p.header = h
-	if p.named {
-		return nil
-	}
-	p.named = true
+// NewCSV writes a heading with the names of the given fields, each once.
+func NewCSV(w io.Writer, columns Record) *CSV {
+	c := &CSV{csv.NewWriter(w), map[string]int{}}
 	var names []string
-	for _, f := range fields(h, result.Row{}, "") {
-		names = append(names, f.name)
+	for _, f := range columns {
+		if _, known := c.place[f.name]; !known {
+			c.place[f.name], names = len(names), append(names, f.name)
+		}
 	}
-	return p.w.WriteAll([][]string{names})
+	_ = c.out.Write(names)
+	return c
 }
 
-func (p *csvPrinter) Point(point []result.Case) error {
-	var lines [][]string
-	for _, row := range result.Rows(point) {
-		if row.Skipped != "" {
-			continue
-		}
-		var cells []string
-		for _, f := range fields(p.header, row, p.source) {
-			cells = append(cells, f.cell().CSV())
-		}
-		lines = append(lines, cells)
+// Write adds a row, whose fields must be among the columns. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+func (c *CSV) Write(r Record) {
+	line := make([]string, len(c.place))
+	for _, f := range r {
+		formula := f.text && strings.IndexAny(strings.TrimLeft(f.value, " "), "=+-@\t\r\n") == 0
+		line[c.place[f.name]] = when(formula, "'") + f.value
 	}
-	return p.w.WriteAll(lines)
+	_ = c.out.Write(line)
 }
 
-func (p *csvPrinter) End(result.End) error { return nil }
-
-func (p *csvPrinter) Close() error { return nil }
-
-// Inert puts an apostrophe before the text of a CSV cell if a spreadsheet would run it as a formula.
-func Inert(text string) string {
-	if strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r\n") == 0 {
-		return "'" + text
-	}
-	return text
+// Flush passes on what has been written.
+func (c *CSV) Flush() error {
+	c.out.Flush()
+	return c.out.Error()
 }

@@ -1,10 +1,10 @@
 package table
 
 import (
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
@@ -45,34 +45,19 @@ func (g *grid) title() string {
 	return g.series.Title()
 }
 
-// baseline returns what speed-ups are measured against: the vendor, or else the first contender that ran.
-// Of several vendors it makes one that is the fastest of them at each size.
+// baseline returns the [result.Baseline] of each size as one contender. Without a vendor, the first contender that ran stands in.
 func (g *grid) baseline() *contender {
-	var (
-		first   *contender
-		vendors grid
-	)
-	for _, c := range g.contenders {
-		switch transport := c.transport(); {
-		case transport == result.Vendor:
-			vendors.contenders = append(vendors.contenders, c)
-		case first == nil && transport != "":
-			first = c
-		}
+	vendors := lo.Filter(g.contenders, func(c *contender, _ int) bool { return c.transport() == result.Vendor })
+	if len(vendors) == 0 {
+		return lo.FindOrElse(g.contenders, nil, func(c *contender) bool { return c.transport() != "" })
 	}
-	switch len(vendors.contenders) {
-	case 0:
-		return first
-	case 1:
-		return vendors.contenders[0]
-	}
-	best := &contender{algorithm: "best vendor", rows: map[int64]result.Row{}}
+	base := &contender{algorithm: lo.Ternary(len(vendors) == 1, vendors[0].algorithm, "best vendor"), rows: map[int64]result.Row{}}
 	for _, size := range g.sizes {
-		if c := vendors.fastest(size, nil); c != nil {
-			best.rows[size] = c.rows[size]
+		if row := result.Baseline(lo.Map(vendors, func(c *contender, _ int) result.Row { return c.rows[size] }), nil); row != nil {
+			base.rows[size] = *row
 		}
 	}
-	return best
+	return base
 }
 
 // isVendor goes by the name, so it holds of a vendor that was skipped too.
@@ -117,8 +102,5 @@ func (c *contender) transport() string {
 
 // speedup returns base's time over c's at size, or NaN if either has none.
 func (c *contender) speedup(base *contender, size int64) float64 {
-	if !c.rows[size].Valid() || !base.rows[size].Valid() {
-		return math.NaN()
-	}
-	return base.rows[size].Time / c.rows[size].Time
+	return c.rows[size].SpeedupOver(new(base.rows[size]))
 }

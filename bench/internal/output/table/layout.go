@@ -1,15 +1,36 @@
 package table
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	pretty "github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/samber/lo"
 )
 
 // Width is the number of terminal columns that printed text keeps within.
 const Width = 100
 
-const gutter = 2
+// Align lays out rows of cells, headings included, with two spaces before each column. sides has an
+// r for each column that is aligned right, like numbers, as in "lrr". The others are aligned left.
+func Align(sides string, rows [][]string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	t := pretty.NewWriter()
+	t.SetStyle(pretty.Style{Box: pretty.BoxStyle{PaddingLeft: "  "}})
+	t.SetColumnConfigs(lo.Map([]byte(sides), func(side byte, i int) pretty.ColumnConfig {
+		return pretty.ColumnConfig{Number: i + 1, Align: lo.Ternary(side == 'r', text.AlignRight, text.AlignLeft)}
+	}))
+	for _, row := range rows {
+		t.AppendRow(lo.ToAnySlice(lo.Map(row, func(cell string, _ int) string { return Printable(cell) })))
+	}
+	t.SuppressTrailingSpaces()
+	return t.Render() + "\n"
+}
 
 // A column holds the cells of a table from the top down, headings included.
 type column struct {
@@ -19,55 +40,33 @@ type column struct {
 
 func (c *column) add(cells ...string) { c.cells = append(c.cells, cells...) }
 
-func (c column) width() int {
-	widest := 0
-	for _, cell := range c.cells {
-		widest = max(widest, utf8.RuneCountInString(cell))
-	}
-	return widest
-}
-
-// span returns the width of columns side by side.
-func span(columns ...column) int {
-	total := 0
-	for _, c := range columns {
-		total += gutter + c.width()
-	}
-	return total
-}
-
 // sideBySide lays out columns of equal height.
-func sideBySide(out *strings.Builder, columns ...column) {
-	lines := make([]string, len(columns[0].cells))
+func sideBySide(columns ...column) string {
+	sides, rows := "", make([][]string, len(columns[0].cells))
 	for _, c := range columns {
-		width := c.width()
+		sides += lo.Ternary(c.left, "l", "r")
 		for i, cell := range c.cells {
-			padding := strings.Repeat(" ", width-utf8.RuneCountInString(cell))
-			if c.left {
-				cell += padding
-			} else {
-				cell = padding + cell
-			}
-			lines[i] += strings.Repeat(" ", gutter) + Printable(cell)
+			rows[i] = append(rows[i], cell)
 		}
 	}
-	for _, line := range lines {
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
+	return Align(sides, rows)
 }
 
 // inPanels lays out blocks of columns beside first, and begins again below where the next would not fit.
-func inPanels(out *strings.Builder, first column, blocks [][]column) {
-	panel := []column{first}
+func inPanels(first column, blocks [][]column) string {
+	full, panel := "", []column{first}
 	for _, block := range blocks {
-		if len(panel) > 1 && span(panel...)+span(block...) > Width {
-			sideBySide(out, panel...)
-			out.WriteByte('\n')
-			panel = []column{first}
+		if len(panel) > 1 && span(slices.Concat(panel, block)) > Width {
+			full, panel = full+sideBySide(panel...)+"\n", []column{first}
 		}
 		panel = append(panel, block...)
 	}
-	sideBySide(out, panel...)
+	return full + sideBySide(panel...)
+}
+
+// span returns the width of columns side by side.
+func span(columns []column) int {
+	return lo.SumBy(columns, func(c column) int { return 2 + text.LongestLineLen(strings.Join(c.cells, "\n")) })
 }
 
 // Wrap breaks text into lines that fit Width. The first begins with lead, and the others are indented to match.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
@@ -18,48 +20,33 @@ import (
 const maxListedRanks = 4096
 
 // A pair is a row of nccl-tests: out of place, then in place. Either may be nil.
-type pair [2]*Entry
+type pair [2]*dataset.Row
 
-func (p pair) either() *Entry { return cmp.Or(p[0], p[1]) }
+func (p pair) either() *dataset.Row { return cmp.Or(p[0], p[1]) }
 
-// WriteNCCL prints a table of nccl-tests for each contender and series.
-func WriteNCCL(w io.Writer, entries []Entry) error {
+// writeNCCL prints a table of nccl-tests for each contender and series.
+func writeNCCL(w io.Writer, rows []dataset.Row) error {
 	out := bufio.NewWriter(w)
-	for _, table := range ncclTables(entries) {
+	for _, curve := range curves(rows) {
+		table := pairs(curve)
 		writeNCCLHead(out, table)
 		writeNCCLRows(out, table)
 	}
 	return out.Flush()
 }
 
-func ncclTables(entries []Entry) [][]pair {
-	type key struct {
-		result.Series
-		run                  int
-		algorithm, requested string
-	}
-	type place struct {
-		table int
-		bytes int64
-	}
-	var tables [][]pair
-	index, latest := map[key]int{}, map[place]int{}
-	for i, e := range entries {
-		k, half := key{e.Series, e.Run, e.Algorithm, e.Requested}, 0
-		if k.Placement = ""; e.Placement == result.InPlace {
-			half = 1
+// pairs joins the two placements of each size. A size that comes again gets a new row.
+func pairs(curve []dataset.Row) (table []pair) {
+	latest := map[int64]int{}
+	for i, r := range curve {
+		half := lo.Ternary(r.Placement == result.InPlace, 1, 0)
+		row, ok := latest[r.Bytes]
+		if !ok || table[row][half] != nil {
+			row, latest[r.Bytes], table = len(table), len(table), append(table, pair{})
 		}
-		t, ok := index[k]
-		if !ok {
-			t, index[k], tables = len(tables), len(tables), append(tables, nil)
-		}
-		row, ok := latest[place{t, e.Bytes}]
-		if !ok || tables[t][row][half] != nil {
-			row, latest[place{t, e.Bytes}], tables[t] = len(tables[t]), len(tables[t]), append(tables[t], pair{})
-		}
-		tables[t][row][half] = &entries[i]
+		table[row][half] = &curve[i]
 	}
-	return tables
+	return table
 }
 
 func ncclProgram(collective string) string {
@@ -127,9 +114,13 @@ func writeNCCLRows(out io.Writer, table []pair) {
 		}
 		fmt.Fprintln(out)
 	}
-	if first := table[0].either(); !first.CutOff {
+	if first := table[0].either(); !first.Incomplete {
 		verdict := "OK"
-		if wrong = cmp.Or(wrong, first.OutOfBounds); wrong > 0 {
+		// The verdict of another tool may count checks that its rows do not show.
+		if t := first.Table; wrong == 0 && t != nil && t.Footer != nil && t.Footer.Failed {
+			wrong = max(int(t.Footer.OutOfBounds), 1)
+		}
+		if wrong > 0 {
 			verdict = "FAILED"
 		}
 		fmt.Fprintf(out, "# Out of bounds values : %d %s\n# Avg bus bandwidth    : %s\n#\n# Collective test concluded: %s\n",
@@ -139,7 +130,7 @@ func writeNCCLRows(out io.Writer, table []pair) {
 }
 
 // ncclHalf prints nan for what was not measured, which keeps the columns and reads as a number in most languages.
-func ncclHalf(e *Entry) string {
+func ncclHalf(e *dataset.Row) string {
 	cells := []string{"nan", "nan", "nan", "N/A"}
 	if e != nil {
 		for i, x := range []float64{e.Time, e.AlgBW, e.BusBW} {

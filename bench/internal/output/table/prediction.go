@@ -41,7 +41,7 @@ func (g *grid) afterPrediction(p *result.Prediction) string {
 	}
 	if blocks != nil {
 		out.WriteString("\n" + Wrap("", g.title()+": predicted beside measured"))
-		inPanels(&out, g.sizeColumn(), blocks)
+		out.WriteString(inPanels(g.sizeColumn(), blocks))
 	}
 	return out.String()
 }
@@ -63,13 +63,4 @@ func (g *grid) besideMeasured(c *contender) []column {
 		}
 	}
 	return block
-}
-
-// fitFields are the columns that set a prediction beside a measurement.
-func fitFields(r result.Row) []field {
-	measured := field{name: "measured_us"}
-	if r.Measured > 0 {
-		measured = figure(measured.name, r.Measured)
-	}
-	return []field{measured, figure("error_percent", r.ErrorPercent())}
 }

@@ -17,32 +17,25 @@ func summary(grids []*grid) string {
 	}
 	var out strings.Builder
 	for _, g := range grids {
-		columns := g.trendColumns()
-		if columns == nil {
+		trends := g.trends()
+		if trends == "" {
 			continue
 		}
 		if out.Len() == 0 {
 			out.WriteString("\nSummary: speed-ups over all sizes. Below 1x is a loss.\n")
 		}
-		out.WriteString("\n" + Wrap("", g.title()))
-		sideBySide(&out, columns...)
+		out.WriteString("\n" + Wrap("", g.title()) + trends)
 	}
 	return out.String() + "\n" + Wrap("", checks(grids))
 }
 
-// trendColumns returns nil if the grid has nothing to compare.
-func (g *grid) trendColumns() []column {
+// trends returns nothing if the grid has nothing to compare.
+func (g *grid) trends() string {
 	base := g.baseline()
 	if base == nil || g.lab {
-		return nil
+		return ""
 	}
-	columns := []column{
-		{cells: []string{"against " + base.algorithm}, left: true},
-		{cells: []string{"geometric mean     "}},
-		{cells: []string{"worst"}}, {cells: []string{""}, left: true},
-		{cells: []string{"best"}}, {cells: []string{""}, left: true},
-		{cells: []string{"slower at"}},
-	}
+	var rows [][]string
 	for _, c := range g.contenders {
 		var ratios []result.Ratio
 		for _, size := range g.sizes {
@@ -54,19 +47,18 @@ func (g *grid) trendColumns() []column {
 			continue
 		}
 		t := result.TrendOf(ratios)
-		for i, cell := range []string{
+		rows = append(rows, []string{
 			c.algorithm + " " + c.transport(), times(t.GeoMean),
 			ratio(t.Worst.Value), "at " + units.Size(t.Worst.Bytes),
 			ratio(t.Best.Value), "at " + units.Size(t.Best.Bytes),
 			fmt.Sprintf("%d of %s", t.Losses, units.Count(t.Sizes, "size")),
-		} {
-			columns[i].add(cell)
-		}
+		})
 	}
-	if len(columns[0].cells) == 1 {
-		return nil
+	if rows == nil {
+		return ""
 	}
-	return columns
+	heading := []string{"against " + base.algorithm, "geometric mean     ", "worst", "", "best", "", "slower at"}
+	return Align("lrrlrlr", slices.Insert(rows, 0, heading))
 }
 
 func checks(grids []*grid) string {

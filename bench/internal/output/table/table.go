@@ -14,12 +14,11 @@ import (
 
 // tablePrinter prints a table when its series is complete, and a summary of all of them when it is closed.
 type tablePrinter struct {
-	w       io.Writer
-	header  result.Header
-	grids   []*grid
-	open    *grid // the last of grids, if it is still to be printed
-	started bool
-	docket  result.Docket
+	w      io.Writer
+	header result.Header
+	grids  []*grid
+	open   *grid // the last of grids, if it is still to be printed
+	seen   result.Collector
 }
 
 func (p *tablePrinter) Begin(h result.Header) error {
@@ -27,14 +26,15 @@ func (p *tablePrinter) Begin(h result.Header) error {
 		return err
 	}
 	text := describe(h)
-	if p.started && text == describe(p.header) {
+	started := len(p.seen.Runs) > 0
+	if started && text == describe(p.header) {
 		text = ""
-	} else if p.started {
+	} else if started {
 		text = "\n" + text
 	}
-	p.header, p.started = h, true
+	p.header = h
 	_, err := io.WriteString(p.w, text)
-	return cmp.Or(err, p.docket.Begin(h))
+	return cmp.Or(err, p.seen.Begin(h))
 }
 
 func (p *tablePrinter) Point(point []result.Case) error {
@@ -51,16 +51,16 @@ func (p *tablePrinter) Point(point []result.Case) error {
 			return err
 		}
 	}
-	return p.docket.Point(point)
+	return p.seen.Point(point)
 }
 
-func (p *tablePrinter) End(e result.End) error { return cmp.Or(p.flush(), p.docket.End(e)) }
+func (p *tablePrinter) End(e result.End) error { return cmp.Or(p.flush(), p.seen.End(e)) }
 
 func (p *tablePrinter) Close() error {
 	if err := p.flush(); err != nil {
 		return err
 	}
-	_, err := io.WriteString(p.w, acrossGroups(p.grids)+acrossSettings(p.grids)+summary(p.grids)+verdict(p.docket.Runs))
+	_, err := io.WriteString(p.w, acrossGroups(p.grids)+acrossSettings(p.grids)+summary(p.grids)+verdict(judged(p.seen.Runs)))
 	return err
 }
 
@@ -119,7 +119,7 @@ func (g *grid) table() string {
 	for _, c := range g.contenders {
 		blocks = append(blocks, []column{g.timeColumn(c)})
 	}
-	inPanels(&out, g.sizeColumn(), append(blocks, g.verdictColumns()))
+	out.WriteString(inPanels(g.sizeColumn(), append(blocks, g.verdictColumns())))
 	for _, note := range g.footnotes() {
 		out.WriteString(Wrap("  ", note))
 	}

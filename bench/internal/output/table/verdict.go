@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 )
@@ -26,15 +27,11 @@ func labTable(h result.Header, point []result.Case) string {
 	if b := verdicts[0].Baseline; b != nil {
 		base, baseTime = b.Algorithm, units.Figure(b.Time)
 	}
-	columns := []column{
-		{cells: []string{"", "algorithm"}, left: true}, {cells: []string{"", "transport"}, left: true},
-		{cells: []string{"time", "µs"}}, {cells: []string{base, "µs"}},
-		{cells: []string{"", "ratio"}}, {cells: []string{"95%", "interval"}},
-	}
+	upper, lower := []string{"", "", "time", base, "", "95%"}, []string{"algorithm", "transport", "µs", "µs", "ratio", "interval"}
 	for _, limit := range limits {
-		columns = append(columns, column{cells: []string{"within", percent(limit)}, left: true})
+		upper, lower = append(upper, "within"), append(lower, percent(limit))
 	}
-	columns = append(columns, column{cells: []string{"", "steps"}}, column{cells: []string{"bytes", "sent"}})
+	rows := [][]string{append(upper, "", "bytes"), append(lower, "steps", "sent")}
 	var notes []string
 	for _, v := range verdicts {
 		cells := []string{v.Algorithm, cmp.Or(v.Transport, "-"), labTime(v), baseTime, "-", "-"}
@@ -50,9 +47,7 @@ func labTable(h result.Header, point []result.Case) string {
 		if cells = append(cells, "-", "-"); v.Work != nil {
 			copy(cells[len(cells)-2:], []string{strconv.Itoa(v.Work.Steps), strconv.FormatInt(v.Work.Sent, 10)})
 		}
-		for i, cell := range cells {
-			columns[i].add(cell)
-		}
+		rows = append(rows, cells)
 		if v.Skipped != "" {
 			notes = append(notes, skipNote(v.Case))
 		} else if v.Ran != v.Algorithm {
@@ -65,7 +60,7 @@ func labTable(h result.Header, point []result.Case) string {
 	}
 	var out strings.Builder
 	out.WriteString("\n" + Wrap("", title))
-	sideBySide(&out, columns...)
+	out.WriteString(Align("llrrrr"+strings.Repeat("l", len(limits))+"rr", rows))
 	for _, note := range notes {
 		out.WriteString(Wrap("  ", note))
 	}
@@ -143,6 +138,11 @@ func cutShort(runs []result.Run) bool {
 	return len(runs) < last.Launches && last.Pooled == 0 || slices.ContainsFunc(runs, func(r result.Run) bool { return r.End == nil })
 }
 
+// judged returns the runs that asked for a verdict.
+func judged(runs []result.Run) []result.Run {
+	return lo.Filter(runs, func(r result.Run, _ int) bool { return r.Header.Judging != nil })
+}
+
 // verdict closes the tables of runs that asked for one.
 func verdict(runs []result.Run) string {
 	if len(runs) == 0 {
@@ -154,17 +154,9 @@ func verdict(runs []result.Run) string {
 	}
 	if standings := result.Standings(runs); len(standings) > 0 {
 		fmt.Fprintf(&out, "\nVerdict: within %s of the baseline's time?\n", percent(runs[0].Header.Judging.Within))
-		columns := slices.Repeat([]column{{left: true}}, 4)
-		for _, s := range standings {
-			answer := "yes"
-			if !s.Met() {
-				answer = "NO"
-			}
-			for i, cell := range []string{s.Collective, s.Algorithm, answer, grounds(s)} {
-				columns[i].add(cell)
-			}
-		}
-		sideBySide(&out, columns...)
+		out.WriteString(Align("", lo.Map(standings, func(s result.Standing, _ int) []string {
+			return []string{s.Collective, s.Algorithm, lo.Ternary(s.Met(), "yes", "NO"), grounds(s)}
+		})))
 	}
 	for _, warning := range verdictWarnings(runs) {
 		out.WriteString(Wrap("Warning: ", warning))
@@ -196,29 +188,20 @@ func grounds(s result.Standing) string {
 }
 
 // verdictFields returns what a row of JSON gains in a run that asked for a verdict.
-func verdictFields(j result.Judging, v result.Verdict) []field {
-	within := func(name string, limit float64) field {
-		if limit == 0 || !v.Decided() {
-			return field{name: name}
-		}
-		return truth(name, v.Within(limit))
+func verdictFields(j result.Judging, v result.Verdict) Record {
+	within := func(name string, limit float64) Field {
+		return truth(name, v.Within(limit)).If(limit != 0 && v.Decided())
 	}
-	name, time := "", math.NaN()
-	if v.Baseline != nil {
-		name, time = v.Baseline.Algorithm, v.Baseline.Time
-	}
-	all := []field{
-		text("baseline", name), figure("baseline_us", time),
+	base, work := lo.FromPtr(v.Baseline), lo.FromPtr(v.Work)
+	all := Record{
+		Text("baseline", base.Algorithm), figure("baseline_us", base.Time).If(v.Baseline != nil),
 		figure("ratio", v.Ratio), figure("ratio_low", v.RatioLow), figure("ratio_high", v.RatioHigh),
 	}
 	for _, limit := range labLimits {
 		all = append(all, within(fmt.Sprintf("within_%g", limit), limit))
 	}
-	all = append(all, within("within", j.Within), truth("judged", v.Judged && !v.IsBaseline))
-	if v.Work == nil {
-		return append(all, field{name: "steps"}, field{name: "sent_bytes"})
-	}
-	return append(all, whole("steps", v.Work.Steps), whole("sent_bytes", v.Work.Sent))
+	return append(all, within("within", j.Within), truth("judged", v.Judged && !v.IsBaseline),
+		Whole("steps", work.Steps).If(v.Work != nil), Whole("sent_bytes", work.Sent).If(v.Work != nil))
 }
 
 // jsonVerdict is the verdict on all runs, for a grader. Passed is nil without a limit.

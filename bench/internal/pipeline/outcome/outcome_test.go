@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
 )
 
 func sample(t *testing.T) (string, File) {
@@ -42,10 +42,8 @@ func TestVersion1IsWrittenAsItIsRead(t *testing.T) {
 
 func TestOtherSpellingsReadAlike(t *testing.T) {
 	text, want := sample(t)
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	require.NoError(t, err)
 	for _, variant := range []string{
-		wide, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n\r\n"), strings.ReplaceAll(text, `"batch"`, `"new":[1],"batch"`),
+		strings.ReplaceAll(text, "\n", "\r\n\r\n"), strings.ReplaceAll(text, `"batch"`, `"new":[1],"batch"`),
 		regexp.MustCompile(`T([\d:]+)Z`).ReplaceAllString(text, " $1+0000"),
 	} {
 		got, err := Read(strings.NewReader(variant))
@@ -68,16 +66,16 @@ func TestAKilledRunKeepsItsFinishedCases(t *testing.T) {
 func TestDamageIsNamed(t *testing.T) {
 	text, _ := sample(t)
 	for _, test := range []struct{ old, damaged, want string }{
-		{`"version":1`, `"version":2`, "line 1: the format's version is 2"},
+		{`"version":1`, `"version":2`, "line 1: format version 2 needs a newer mpibench"},
 		{`"started":"`, `"started":"on `, `line 1: the field "started" is "on `},
-		{`"batch":2`, `"batch":"2"`, `line 2: the field "batch" cannot hold this string`},
+		{`"batch":2`, `"batch":"2"`, `line 2: the field "batch" takes int, not the string`},
 		{`"microbatch":1`, `"microbatch":3`, "line 2: a microbatch of 3"},
 		{`"backend":"put",`, ``, "line 3: a case needs its backend"},
 		{`"samples_ms":[`, `"samples_ms":[0,`, "line 2: each of samples_ms"},
 		{`"samples_ms"`, `"samples"`, "line 2: a case has either samples or"},
-		{`"wrong":0}`, `"wrong":`, "line 2 is cut off, yet more follow"},
-		{`"record":"case"`, `"record":"row"`, `line 2: "row" is no kind of record`},
-		{`"record":"end","cases":`, `"record":"end","cases":1`, "the end counts 140 cases, but its run has 40"},
+		{`"wrong":0}`, `"wrong":`, "line 2: the record is cut off, yet more follow"},
+		{`"record":"case"`, `"record":"row"`, `line 2: the field "record" is "row"`},
+		{`"record":"end","cases":`, `"record":"end","cases":1`, "the run ended with 140 cases, but the file has 40"},
 	} {
 		_, err := Read(strings.NewReader(strings.Replace(text, test.old, test.damaged, 1)))
 		require.ErrorContains(t, err, test.want)
@@ -85,10 +83,19 @@ func TestDamageIsNamed(t *testing.T) {
 }
 
 func TestOtherFilesAreToldApart(t *testing.T) {
-	for _, text := range []string{"", "backend,stages\n", `{"record":"header","version":1}`, strings.Repeat("x", maxLine+1)} {
+	for _, text := range []string{"backend,stages\n", `{"record":"header","version":1}`} {
 		_, err := Read(strings.NewReader(text))
-		require.ErrorIs(t, err, ErrOtherFormat)
+		require.ErrorIs(t, err, result.ErrOtherFormat)
 	}
+	text, _ := sample(t)
+	_, err := result.Read(strings.NewReader(text))
+	require.ErrorIs(t, err, result.ErrOtherFormat)
+}
+
+func TestSignsOfHTMLAreStoredAsEscapes(t *testing.T) {
+	var line strings.Builder
+	require.NoError(t, Event{Point: []Case{{Backend: "a<b"}}}.Store(&line))
+	require.Contains(t, line.String(), `{"record":"case","backend":"a\u003cb",`)
 }
 
 func TestFigures(t *testing.T) {
@@ -96,9 +103,11 @@ func TestFigures(t *testing.T) {
 	r := c.Row()
 	require.Equal(t, []float64{100000, 4, 1, 50}, []float64{r.TokensPerS, r.IterationMS, r.LowMS, r.HighMS})
 	require.True(t, r.Valid())
+	require.InDelta(t, 2.5, r.SpeedupOver(Row{IterationMS: 10}), 0)
 
 	c.Samples, c.Wrong = c.Samples[:5], new(int64(1))
 	require.True(t, math.IsNaN(c.Row().LowMS), "five samples give no interval")
 	require.False(t, c.Row().Valid())
+	require.True(t, math.IsNaN(r.SpeedupOver(c.Row())), "wrong data is no baseline")
 	require.False(t, Case{Skipped: "no"}.Row().Valid())
 }

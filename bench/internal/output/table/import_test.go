@@ -1,4 +1,4 @@
-package export_test
+package table_test
 
 import (
 	"bytes"
@@ -9,10 +9,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/output/export"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"golang.org/x/perf/benchfmt"
 )
 
@@ -21,7 +22,7 @@ const samples = "../../ingest/dataset/testdata/logs"
 func printed(t *testing.T, format string, set *dataset.Set) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	require.NoError(t, export.Write(&out, format, set, func(string) {}))
+	require.NoError(t, table.Import(&out, format, set, func(string) {}))
 	return out.Bytes()
 }
 
@@ -58,7 +59,7 @@ func TestCSVIsReadBackUnchanged(t *testing.T) {
 func TestCSVLeavesEmptyWhatIsNotKnown(t *testing.T) {
 	content := printed(t, "csv", dataset.Options{}.Import([]string{samples + "/osu5.log"}))
 	cells := func(row map[string]string) string {
-		return fmt.Sprintf("%q", dataset.Map([]string{"ranks", "bytes", "block_bytes", "time_us", "busbw_gbs", "wrong", "samples"}, func(name string) string { return row[name] }))
+		return fmt.Sprintf("%q", lo.Map([]string{"ranks", "bytes", "block_bytes", "time_us", "busbw_gbs", "wrong", "samples"}, func(name string, _ int) string { return row[name] }))
 	}
 	rows := withoutSource(t, content)
 	assert.Equal(t, `["" "" "1000" "20" "" "" ""]`, cells(rows[0]))
@@ -69,14 +70,14 @@ func TestCSVLeavesEmptyWhatIsNotKnown(t *testing.T) {
 
 func TestNCCLIsReadBack(t *testing.T) {
 	rows := func(s *dataset.Set) []string {
-		return dataset.Map(s.Raw, func(r dataset.Row) string {
+		return lo.Map(s.Raw, func(r dataset.Row, _ int) string {
 			return fmt.Sprintf("%v %s %d/%d %.2f wrong %t, checked %t, guessed %t, cut off %t",
 				r.Series, r.Algorithm, r.Bytes, r.BlockBytes, r.Time, r.IsWrong(), r.Wrong != nil, r.Guessed, r.Incomplete)
 		})
 	}
 	set := dataset.Options{Ranks: 4}.Import([]string{samples})
 	assert.Equal(t, rows(set), rows(reread(t, dataset.Options{}, printed(t, "nccl", set))))
-	assert.ErrorContains(t, export.Write(new(bytes.Buffer), "nccl", dataset.Load([]string{samples + "/osu5.log"}), nil), "--ranks")
+	assert.ErrorContains(t, table.Import(new(bytes.Buffer), "nccl", dataset.Load([]string{samples + "/osu5.log"}), nil), "--ranks")
 }
 
 func TestNCCLKeepsAFailedVerdict(t *testing.T) {

@@ -1,4 +1,4 @@
-package present
+package table
 
 import (
 	"cmp"
@@ -8,54 +8,52 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/result/units"
-	"gonum.org/v1/gonum/stat"
 )
 
-// tableFormat prints a line for each batch and microbatch size as soon as it is
+// A stepPrinter prints a line for each batch and microbatch size as soon as it is
 // measured, with the backends side by side, and a summary after each run.
-type tableFormat struct {
+type stepPrinter struct {
 	w       io.Writer
 	points  [][]outcome.Row // of the open run
 	started bool
 }
 
-// The layouts of a line's start, of a backend's cells, and of a speed-up.
+// A line is printed before the next is known, so its widths are fixed. These
+// are the layouts of its start, of a backend's cells, and of a speed-up.
 const (
 	sizeCells    = "  %5s %10s"
 	backendCells = "  %11s %8s %6s"
 	ratioCell    = " %10s"
 )
 
-func (t *tableFormat) add(e outcome.Event) error {
-	var text string
-	if e.Point == nil {
-		text, t.points = summary(t.points), nil
-	} else {
-		var point []outcome.Row
-		for _, c := range e.Point {
-			point = append(point, c.Row())
-		}
-		if t.points == nil {
-			text = headings(point)
-		}
-		text, t.points = text+line(point), append(t.points, point)
+func (p *stepPrinter) Begin(h outcome.Header) error {
+	if err := p.Close(); err != nil {
+		return err
 	}
-	if e.Header != nil {
-		if t.started {
-			text += "\n"
-		}
-		text, t.started = text+title(*e.Header), true
-	}
-	_, err := io.WriteString(t.w, text)
+	_, err := io.WriteString(p.w, when(p.started, "\n")+describePipeline(h))
+	p.started = true
 	return err
 }
 
-func (t *tableFormat) finish() error { return t.add(outcome.Event{}) }
+func (p *stepPrinter) Point(cases []outcome.Case) error {
+	point := outcome.Run{Cases: cases}.Rows()
+	p.points = append(p.points, point)
+	_, err := io.WriteString(p.w, when(len(p.points) == 1, stepHeadings(point))+stepLine(point))
+	return err
+}
 
-func title(h outcome.Header) string {
+func (p *stepPrinter) End(result.End) error { return p.Close() }
+
+func (p *stepPrinter) Close() error {
+	_, err := io.WriteString(p.w, stepSummary(p.points))
+	p.points = nil
+	return err
+}
+
+func describePipeline(h outcome.Header) string {
 	where := []string{units.Count(h.Stages, "in-process stage")}
 	if h.MPI != nil {
 		where = []string{units.Count(h.Stages, "stage") + " on " + units.Count(h.Nodes, "node"), h.MPI.Version}
@@ -67,34 +65,31 @@ func title(h outcome.Header) string {
 	if h.GPU == nil {
 		where = append(where, fmt.Sprintf("%s (%s)", h.Machine.CPU, units.Count(h.Machine.CPUs, "CPU")))
 	} else {
-		gpus = table.Wrap("", h.GPU.String()+"; the host queues every transfer.")
+		gpus = Wrap("", h.GPU.String()+"; the host queues every transfer.")
 	}
 	if h.Label != "" {
 		where = append(where, h.Label)
 	}
-	return table.Wrap("", strings.Join(where, ", ")) + gpus +
-		table.Wrap("", fmt.Sprintf("%s, %d wide inside; a sample is %s of %d float32, %s.",
+	return Wrap("", strings.Join(where, ", ")) + gpus +
+		Wrap("", fmt.Sprintf("%s, %d wide inside; a sample is %s of %d float32, %s.",
 			units.Count(h.Layers, "layer"), h.Hidden, units.Count(h.Sequence, "token"), h.Width, units.Size(4*int64(h.Sequence)*int64(h.Width)))) +
-		table.Wrap("", fmt.Sprintf("Median of %s on the slowest stage; ± is the far end of its 95%% interval.", units.Count(h.Samples, "step")))
+		Wrap("", fmt.Sprintf("Median of %s on the slowest stage; ± is the far end of its 95%% interval.", units.Count(h.Samples, "step")))
 }
 
-// name returns a row's backend as text that is safe to print.
-func name(r outcome.Row) string { return strings.TrimSpace(table.Wrap("", r.Backend)) }
-
-func headings(point []outcome.Row) string {
+func stepHeadings(point []outcome.Row) string {
 	upper, lower := fmt.Sprintf(sizeCells, "", ""), fmt.Sprintf(sizeCells, "batch", "microbatch")
 	for _, r := range point {
 		cells := fmt.Sprintf(backendCells, "tokens/s", "ms", "±")
-		upper += fmt.Sprintf("%*s", len([]rune(cells)), name(r)+" "+strings.TrimSpace(table.Wrap("", cmp.Or(r.Transport, "skipped"))))
+		upper += fmt.Sprintf("%*s", len([]rune(cells)), r.Backend+" "+cmp.Or(r.Transport, "skipped"))
 		lower += cells
 	}
 	for _, r := range point[1:] {
-		upper, lower = upper+fmt.Sprintf(ratioCell, name(r)+" vs"), lower+fmt.Sprintf(ratioCell, name(point[0]))
+		upper, lower = upper+fmt.Sprintf(ratioCell, r.Backend+" vs"), lower+fmt.Sprintf(ratioCell, point[0].Backend)
 	}
-	return "\n" + upper + "\n" + lower + "\n"
+	return "\n" + Printable(upper) + "\n" + Printable(lower) + "\n"
 }
 
-func line(point []outcome.Row) string {
+func stepLine(point []outcome.Row) string {
 	text := fmt.Sprintf(sizeCells, fmt.Sprint(point[0].Batch), fmt.Sprint(point[0].Microbatch))
 	for _, r := range point {
 		tokens, time, spread := "-", "-", "-"
@@ -110,9 +105,9 @@ func line(point []outcome.Row) string {
 	}
 	for _, r := range point[1:] {
 		cell := "- "
-		if base := point[0]; r.Valid() && base.Valid() {
-			cell = fmt.Sprintf("%.2fx ", base.IterationMS/r.IterationMS)
-			if apart(r, base) {
+		if speedup := r.SpeedupOver(point[0]); !math.IsNaN(speedup) {
+			cell = fmt.Sprintf("%.2fx ", speedup)
+			if apart(r, point[0]) {
 				cell = strings.TrimSpace(cell) + "*"
 			}
 		}
@@ -124,8 +119,8 @@ func line(point []outcome.Row) string {
 // apart reports whether both rows have an interval, and the two do not overlap.
 func apart(a, b outcome.Row) bool { return a.HighMS < b.LowMS || b.HighMS < a.LowMS }
 
-// summary gives each backend's best throughput, and its speed-up over the first.
-func summary(points [][]outcome.Row) string {
+// stepSummary gives each backend's best throughput, and its speed-up over the first.
+func stepSummary(points [][]outcome.Row) string {
 	if len(points) == 0 {
 		return ""
 	}
@@ -133,14 +128,14 @@ func summary(points [][]outcome.Row) string {
 	for i, first := range points[0] {
 		var (
 			valid  []outcome.Row
-			ratios []float64
+			ratios []result.Ratio
 		)
 		for _, point := range points {
 			if i >= len(point) || !point[i].Valid() {
 				continue
 			}
 			if valid = append(valid, point[i]); i > 0 && point[0].Valid() {
-				ratios = append(ratios, point[0].IterationMS/point[i].IterationMS)
+				ratios = append(ratios, result.Ratio{Value: point[i].SpeedupOver(point[0])})
 				if apart(point[0], point[i]) {
 					legend = "  * the two intervals do not overlap\n"
 				}
@@ -155,10 +150,11 @@ func summary(points [][]outcome.Row) string {
 				units.Figure(best.TokensPerS), best.Batch, best.Microbatch, units.Figure(best.IterationMS))
 		}
 		if len(ratios) > 1 {
+			t := result.TrendOf(ratios)
 			text += fmt.Sprintf(" Against %s: %.2fx (geometric mean), from %.2fx to %.2fx.",
-				name(points[0][0]), stat.GeometricMean(ratios, nil), slices.Min(ratios), slices.Max(ratios))
+				points[0][0].Backend, t.GeoMean, t.Worst.Value, t.Best.Value)
 		}
-		findings += table.Wrap(name(first)+": ", text)
+		findings += Wrap(Printable(first.Backend)+": ", text)
 	}
 	return legend + "\n" + findings
 }
