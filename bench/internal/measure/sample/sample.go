@@ -50,6 +50,8 @@ type Contender struct {
 	Call func() error
 	// Wait, if not nil, returns when the work that Call has only queued is done. The clock stops after it.
 	Wait func() error
+	// Before and After, if not nil, run untimed around each sample. After runs when every rank has stopped its clock.
+	Before, After func() error
 
 	Calls   int       // in the next sample
 	Samples []float64 // microseconds per call on the slowest rank
@@ -108,6 +110,23 @@ func (t *Timer) Compare(contenders []*Contender) error {
 		if err := t.probe(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// CompareExactly is Compare for calls that must each be prepared and checked. It makes no call outside a sample:
+// each sample has the method's Calls, and the warm-ups are rounds whose times are dropped. There is no budget.
+func (t *Timer) CompareExactly(contenders []*Contender) error {
+	for _, c := range contenders {
+		c.Calls = t.Calls
+	}
+	for range t.Warmups + t.Samples {
+		if err := t.Round(contenders); err != nil {
+			return err
+		}
+	}
+	for _, c := range contenders {
+		c.Samples = c.Samples[t.Warmups:]
 	}
 	return nil
 }
@@ -183,8 +202,14 @@ func (t *Timer) WarmUp(c *Contender) error {
 func (t *Timer) Round(contenders []*Contender) error {
 	for _, i := range t.order.Perm(len(contenders)) {
 		c := contenders[i]
+		if err := optional(c.Before); err != nil {
+			return err
+		}
 		timed, cost, err := t.batch(c, c.Calls, c.leadIn)
 		if err != nil {
+			return err
+		}
+		if err := optional(c.After); err != nil {
 			return err
 		}
 		// A coarse clock may not tick in a short sample.
@@ -253,10 +278,14 @@ func (c *Contender) make(n int) error {
 			return err
 		}
 	}
-	if c.Wait == nil {
+	return optional(c.Wait)
+}
+
+func optional(f func() error) error {
+	if f == nil {
 		return nil
 	}
-	return c.Wait()
+	return f()
 }
 
 func (t *Timer) backToBack(c *Contender, n int) error {

@@ -167,3 +167,17 @@ func TestProbeTimesTheBarrierAndLeavesTheSamples(t *testing.T) {
 		assert.Equal(t, []float64{5, 5, 5}, c.Samples)
 	}
 }
+
+func TestCompareExactlyPreparesAndChecksEveryCall(t *testing.T) {
+	w := new(world)
+	c := w.contender('a', time.Second, time.Millisecond)
+	c.Before, c.After = w.contender('<', time.Hour).Call, w.contender('>', time.Hour).Call
+	timer := w.timer(Method{Samples: 2, Warmups: 1, Calls: 1})
+	require.NoError(t, timer.CompareExactly([]*Contender{c}))
+	assert.Equal(t, strings.Repeat("<||a>", 3), w.log.String())
+	assert.Equal(t, []float64{1000, 1000}, c.Samples)
+
+	broken := errors.New("broken")
+	c.After = func() error { return broken }
+	assert.ErrorIs(t, timer.CompareExactly([]*Contender{c}), broken)
+}

@@ -3,11 +3,14 @@ package study
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/gpipe"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
@@ -22,6 +25,7 @@ type rank struct {
 	Spec
 	ranks  *lockstep.Ranks
 	layout topology.Layout
+	timer  *sample.Timer
 	place  gpipe.Place
 
 	stage      stage // nil if all backends are skipped
@@ -53,6 +57,7 @@ func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(outcome.E
 	}
 	s.Model.Layers = cmp.Or(s.Model.Layers, c.Size())
 	r := &rank{Spec: s, ranks: ranks, layout: (*comm.Comm)(c).Layout(), place: gpipe.Place{Stage: c.Rank(), Stages: c.Size()}}
+	r.timer = sample.NewTimer(sample.Method{Samples: s.Samples, Warmups: s.Warmups, Calls: 1}, ranks)
 	largest := slices.Max(s.Batches)
 	if err := ranks.Agree(r.fits(largest)); err != nil {
 		return err
@@ -102,62 +107,47 @@ func (r *rank) sweep(batch int, send func(outcome.Event) error) error {
 	return nil
 }
 
-// compare measures all backends at one point. They take turns, step by step, and each round begins with the next.
+// compare measures all backends at one point. They take turns, step by step.
 func (r *rank) compare(batch, size int, reference *network.Reference) ([]outcome.Case, error) {
-	cases, cuts := make([]outcome.Case, len(r.contenders)), gpipe.Cut(batch, size)
-	for i, c := range r.contenders {
-		cases[i] = c.blank
-		cases[i].Batch, cases[i].Microbatch = batch, size
-		if c.link != nil {
-			cases[i].Wrong = new(int64)
+	var (
+		cases, cuts = make([]outcome.Case, len(r.contenders)), gpipe.Cut(batch, size)
+		timed       []*sample.Contender
+		measured    []*outcome.Case // the case of each that is timed
+		running     string
+	)
+	for i, backend := range r.contenders {
+		c := &cases[i]
+		*c = backend.blank
+		if c.Batch, c.Microbatch = batch, size; backend.link == nil {
+			continue
 		}
+		c.Wrong = new(int64)
+		measured, timed = append(measured, c), append(timed, &sample.Contender{
+			Before: func() error {
+				running = c.Backend
+				return r.stage.Poison(batch)
+			},
+			Call:  func() error { return gpipe.Step(r.place, r.stage, backend.link, cuts) },
+			After: func() error { return r.check(c, reference) },
+		})
 	}
-	for round := range r.Warmups + r.Samples {
-		for turn := range cases {
-			i := (round + turn) % len(cases)
-			c, l := &cases[i], r.contenders[i].link
-			if l == nil {
-				continue
-			}
-			took, wrong, err := r.step(l, batch, cuts, reference)
-			if err != nil {
-				return nil, fmt.Errorf("%s with a batch of %d in microbatches of %d: %w", c.Backend, batch, size, err)
-			}
-			if *c.Wrong = max(*c.Wrong, wrong); round >= r.Warmups {
-				// A coarse clock may not tick during a tiny step.
-				c.Samples = append(c.Samples, float64(max(took, 1))/float64(time.Millisecond))
-			}
+	if err := r.timer.CompareExactly(timed); err != nil {
+		return nil, fmt.Errorf("%s with a batch of %d in microbatches of %d: %w", running, batch, size, err)
+	}
+	for i, c := range measured {
+		for _, microseconds := range timed[i].Samples {
+			c.Samples = append(c.Samples, math.Round(microseconds*1e3)/1e6)
 		}
 	}
 	return cases, nil
 }
 
-// step runs one training step, and returns its time on the slowest stage and the wrong elements of all stages.
-func (r *rank) step(l gpipe.Link, batch int, cuts []gpipe.Microbatch, reference *network.Reference) (took time.Duration, wrong int64, err error) {
-	if err := r.stage.Poison(batch); err != nil {
-		return 0, 0, err
-	}
-	// Stages leave the first barrier as late as they napped in it, and the second together.
-	for range 2 {
-		if err := r.ranks.Barrier(); err != nil {
-			return 0, 0, err
-		}
-	}
-	start := time.Now()
-	if err := gpipe.Step(r.place, r.stage, l, cuts); err != nil {
-		return 0, 0, err
-	}
-	times := []time.Duration{time.Since(start)}
-	// This also keeps the check from running beside a stage that is still being timed.
-	if err := r.ranks.Max(times); err != nil {
-		return 0, 0, err
-	}
-	if err := r.stage.Fetch(batch); err != nil {
-		return 0, 0, err
+// check counts the wrong elements of all stages after a step, and keeps in c the count of its worst step.
+func (r *rank) check(c *outcome.Case, reference *network.Reference) error {
+	if err := r.stage.Fetch(c.Batch); err != nil {
+		return err
 	}
 	counts, err := r.ranks.Numbers(reference.Wrong())
-	for _, n := range counts {
-		wrong += n
-	}
-	return times[0], wrong, err
+	*c.Wrong = max(*c.Wrong, lo.Sum(counts))
+	return err
 }

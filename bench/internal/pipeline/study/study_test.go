@@ -125,8 +125,15 @@ func TestBackendsTakeTurns(t *testing.T) {
 			}
 		})
 	}
-	measure(t, tiny(noted(link.SendRecv), noted(link.Put)), 2)
-	require.Equal(t, []string{"sendrecv", "put", "put", "sendrecv", "sendrecv", "put"}, order)
+	s := tiny(noted(link.SendRecv), noted(link.Put))
+	s.Samples = 9
+	measure(t, s, 2)
+	rounds := slices.Collect(slices.Chunk(order, 2))
+	require.Len(t, rounds, s.Warmups+s.Samples)
+	for _, round := range rounds {
+		require.ElementsMatch(t, []string{"sendrecv", "put"}, round)
+	}
+	require.Subset(t, rounds, [][]string{{"sendrecv", "put"}, {"put", "sendrecv"}})
 }
 
 func TestPutIsSkippedAcrossNodes(t *testing.T) {
