@@ -2,12 +2,12 @@
 package progress
 
 import (
+	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/schollz/progressbar/v3"
 	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"golang.org/x/term"
@@ -36,12 +36,14 @@ func OnTerminal() *Bar {
 
 // launcherHasTerminal looks at the standard error of the parent process, or of its parent if it is Hydra's proxy.
 func launcherHasTerminal() bool {
-	process := filepath.Join("/proc", strconv.Itoa(os.Getppid()))
-	stat, _ := os.ReadFile(filepath.Join(process, "stat"))
-	if fields := strings.Fields(string(stat)); len(fields) > 3 && fields[1] == "(hydra_pmi_proxy)" {
-		process = filepath.Join("/proc", fields[3])
+	launcher := os.Getppid()
+	if parent, err := procfs.NewProc(launcher); err == nil {
+		if stat, _ := parent.Stat(); stat.Comm == "hydra_pmi_proxy" {
+			launcher = stat.PPID
+		}
 	}
-	device, _ := os.Readlink(filepath.Join(process, "fd", "2"))
+	// procfs lists the targets of a process's descriptors, but not which is whose.
+	device, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/2", launcher))
 	return strings.HasPrefix(device, "/dev/pts/") || strings.HasPrefix(device, "/dev/tty")
 }
 
