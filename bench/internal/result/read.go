@@ -68,8 +68,6 @@ func (f *FileOf[H, C]) add(line []byte) error {
 	switch {
 	case len(f.Runs) == 0 && (t.Record != headerKind || t.Format != kind.Stored().Name):
 		return ErrOtherFormat
-	case err != nil && t.Record == "":
-		return fmt.Errorf("not a JSON record: %w", err)
 	case err != nil:
 		return err
 	case t.Record == headerKind:
@@ -92,6 +90,8 @@ func explain(err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		name := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
 		return fmt.Errorf("the field %q takes %v, not the %s", name, mismatch.Type, mismatch.Value)
+	} else if _, garbled := errors.AsType[*json.SyntaxError](err); ok || garbled {
+		return fmt.Errorf("not a JSON record on a line of its own: %w", err)
 	}
 	return err
 }
