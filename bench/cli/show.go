@@ -16,8 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/sweep"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tutti-hpc/tutti/internal/host/textfile"
 )
 
 func (p *program) showCommand() *cobra.Command {
@@ -52,7 +51,7 @@ func (p *program) show(path, format string) error {
 		return err
 	}
 	defer in.Close()
-	text := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	text := textfile.NewReader(in)
 	// A pipe cannot be read twice, so the second reader gets what the first has taken.
 	var taken bytes.Buffer
 	if err := p.showPipeline(io.TeeReader(text, &taken), path, format); !errors.Is(err, result.ErrOtherFormat) {

@@ -11,9 +11,9 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // specFlags say what to measure, and how.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Machine describes the computer and this build.

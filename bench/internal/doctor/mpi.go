@@ -16,11 +16,11 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 const trialTime = 30 * time.Second

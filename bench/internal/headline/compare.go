@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A curve holds one contender's rows: for each size, one from each launch.

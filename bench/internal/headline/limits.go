@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 const limitSamples = 101

@@ -18,7 +18,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A bench holds the flags, and what all sections need.

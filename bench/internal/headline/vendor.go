@@ -12,7 +12,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 //go:embed testdata/loop.c

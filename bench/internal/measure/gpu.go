@@ -12,7 +12,6 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
@@ -23,6 +22,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
 	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -15,13 +15,13 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

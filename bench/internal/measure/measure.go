@@ -15,11 +15,11 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -7,10 +7,10 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

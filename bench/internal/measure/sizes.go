@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // maxSizes stops a slip like a step of one byte from filling memory with sizes.

@@ -9,10 +9,10 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Spec says what to measure. It holds for any number of ranks.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 type (

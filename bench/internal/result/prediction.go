@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A Prediction says how the times of a run were computed, if they were not measured.

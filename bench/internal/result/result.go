@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Header says how and where a run was measured.

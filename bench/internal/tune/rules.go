@@ -6,8 +6,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 const (

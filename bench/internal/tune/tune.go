@@ -13,12 +13,12 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/internal/tuning"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A trait is something about a side that can change its times. Its values are empty where they are not known.
@@ -21,7 +21,7 @@ type trait struct {
 
 func ofRows(value func(dataset.Row) string) func(*dataset.Set) []string {
 	return func(s *dataset.Set) []string {
-		return lo.UniqMap(s.Raw, func(r dataset.Row, _ int) string { return value(r) })
+		return lo.Uniq(lo.Map(s.Raw, func(r dataset.Row, _ int) string { return value(r) }))
 	}
 }
 
@@ -68,7 +68,7 @@ var traits = []trait{
 		return "a measurement"
 	}, nil)},
 	{"pipeline's backend", func(s *dataset.Set) []string {
-		return lo.UniqMap(s.RawSteps, func(step dataset.Step, _ int) string { return step.Backend })
+		return lo.Uniq(lo.Map(s.RawSteps, func(step dataset.Step, _ int) string { return step.Backend }))
 	}},
 	{"number of timed calls", ofRuns(func(dataset.Launch) string { return "" }, func(t *logs.Table) string { return number(t.Calls) })},
 	{"number of ranks", ofRows(func(r dataset.Row) string { return number(max(r.JobRanks, r.Ranks)) })},
@@ -79,7 +79,7 @@ var traits = []trait{
 		}
 		return dataset.Join(l.Machine.CPU, l.Machine.Platform, number(l.Machine.CPUs)+" CPUs")
 	}, func(t *logs.Table) string {
-		models := lo.UniqMap(t.Members, func(m logs.Member, _ int) string { return m.Model })
+		models := lo.Uniq(lo.Map(t.Members, func(m logs.Member, _ int) string { return m.Model }))
 		return dataset.Join(slices.Sorted(slices.Values(models))...)
 	})},
 	{"set of hosts", ofRuns(func(dataset.Launch) string { return "" }, func(t *logs.Table) string {

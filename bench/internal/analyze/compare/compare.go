@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"gonum.org/v1/gonum/stat"
 )
 

@@ -56,7 +56,7 @@ func match(base, fresh []*reading) []Curve {
 // overlook drops a field from all keys if the values that it has on the two sides are such.
 func overlook[T comparable](base, fresh []*reading, field func(*Identity) *T, such func(a, b []T) bool) {
 	value := func(r *reading, _ int) T { return *field(&r.key) }
-	if such(lo.UniqMap(base, value), lo.UniqMap(fresh, value)) {
+	if such(lo.Uniq(lo.Map(base, value)), lo.Uniq(lo.Map(fresh, value))) {
 		for _, r := range slices.Concat(base, fresh) {
 			*field(&r.key) = *new(T)
 		}

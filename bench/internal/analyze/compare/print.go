@@ -11,7 +11,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 func percent(change float64) string {

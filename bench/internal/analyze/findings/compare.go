@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A namer names layers without what the heading says of them all.

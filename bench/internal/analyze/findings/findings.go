@@ -8,7 +8,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Tone says how a finding should stand out.

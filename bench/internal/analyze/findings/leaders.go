@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A reign is a run of sizes over which one layer is never clearly beaten.

@@ -27,7 +27,7 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 	}
 	what := func(r Row) measured { return measured{r.Series, r.JobRanks, r.Algorithm} }
 	files := fileNames(rows, Row.run, studies, what)
-	timings := len(lo.Compact(lo.UniqMap(rows, func(r Row, _ int) string { return r.Timing })))
+	timings := len(lo.Compact(lo.Uniq(lo.Map(rows, func(r Row, _ int) string { return r.Timing }))))
 
 	var pooled []Row
 	for _, rivals := range lo.PartitionBy(rows, what) {
@@ -133,15 +133,12 @@ func deriveSpeedups(rows []Row, studies map[string]study) {
 		timing string
 	}
 	at := func(r Row) comparison { return comparison{studies[r.run()], r.Series, r.JobRanks, r.Bytes, r.Timing} }
-	vendor := map[comparison]float64{}
-	for _, r := range rows {
-		if best, ok := vendor[at(r)]; r.IsVendor() && r.Valid() && (!ok || r.Time < best) {
-			vendor[at(r)] = r.Time
-		}
-	}
+	baselines := lo.MapValues(lo.GroupBy(rows, at), func(group []Row, _ comparison) *result.Row {
+		return result.Baseline(lo.Map(group, func(r Row, _ int) result.Row { return r.Row }), nil)
+	})
 	for i, r := range rows {
-		if best, ok := vendor[at(r)]; ok && r.Valid() && math.IsNaN(r.Speedup) && r.Tool == "" {
-			rows[i].Speedup = best / r.Time
+		if math.IsNaN(r.Speedup) && r.Tool == "" {
+			rows[i].Speedup = r.SpeedupOver(baselines[at(r)])
 		}
 	}
 }

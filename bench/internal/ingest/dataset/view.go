@@ -99,7 +99,7 @@ func (r Row) Contender() Layer { return Layer{r.Algorithm, r.Requested, r.Layer.
 
 // Layers returns the layers of rows, in the order of a legend.
 func Layers(rows []Row) []Layer {
-	return slices.SortedFunc(slices.Values(lo.UniqMap(rows, func(r Row, _ int) Layer { return r.Layer })), Layer.Compare)
+	return slices.SortedFunc(slices.Values(lo.Uniq(lo.Map(rows, func(r Row, _ int) Layer { return r.Layer }))), Layer.Compare)
 }
 
 // A Contest holds the valid rows of a comparison at one size, the fastest first.
@@ -191,7 +191,7 @@ func (p Pipeline) String() string {
 
 // StepLayers returns the layers of steps, in the order of a legend.
 func StepLayers(steps []Step) []Layer {
-	return slices.SortedFunc(slices.Values(lo.UniqMap(steps, func(s Step, _ int) Layer { return s.Layer })), Layer.Compare)
+	return slices.SortedFunc(slices.Values(lo.Uniq(lo.Map(steps, func(s Step, _ int) Layer { return s.Layer }))), Layer.Compare)
 }
 
 // Frontier returns the valid steps that no other beats in both time and

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Memory is how much more memory may be allocated.

@@ -171,7 +171,7 @@ func ourSpeedup(c dataset.Contest) string {
 	if vendor == nil || ours == nil || !(ours.Speedup > 0) {
 		return ""
 	}
-	switch ratio := vendor.Time / ours.Time; {
+	switch ratio := ours.SpeedupOver(&vendor.Row); {
 	case ratio >= 9950:
 		return fmt.Sprintf("%.0fk", ratio/1000)
 	case ratio >= 9.95:

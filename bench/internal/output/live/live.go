@@ -11,7 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // maxListed is how many wrong cases, and how many kinds of skip, are named one by one.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // families sorts grids into the sets, of two or more, whose series are alike once blank has cleared what may differ.

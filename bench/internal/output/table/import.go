@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/logs"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Import prints the set's raw measurements in one of the [Formats]. It passes to note what the format has no place for.

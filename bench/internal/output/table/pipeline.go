@@ -10,7 +10,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A stepPrinter prints a line for each batch and microbatch size as soon as it is

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // describePrediction says where the times of a run that was not measured come from.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // summary closes the tables: each contender's speed-up over all sizes, and what the checks found.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // tablePrinter prints a table when its series is complete, and a summary of all of them when it is closed.

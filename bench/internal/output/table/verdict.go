@@ -10,7 +10,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // labLimits are the percentages of the vendor's time that the lab's two marks stand for.

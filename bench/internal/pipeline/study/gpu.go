@@ -10,13 +10,13 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/device"
 	"github.com/tutti-hpc/tutti/internal/gpu/dl"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // openGPU is [rank.openHost] on a GPU. A backend that cannot run there ends the job: none is skipped.

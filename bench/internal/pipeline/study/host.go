@@ -10,9 +10,9 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/network"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // openHost makes the links and, unless all are skipped, the stage, for batches up to a size. All ranks call free at the end.

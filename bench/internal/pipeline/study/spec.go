@@ -7,7 +7,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/link"
 	"github.com/tutti-hpc/tutti/bench/internal/pipeline/outcome"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // Spec says what to measure.

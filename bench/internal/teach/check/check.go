@@ -9,9 +9,9 @@ import (
 	"sort"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A bill is what the plans of a call cost.

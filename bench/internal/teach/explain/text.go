@@ -10,7 +10,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

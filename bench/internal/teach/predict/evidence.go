@@ -10,10 +10,10 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"golang.org/x/sync/errgroup"
 )
 

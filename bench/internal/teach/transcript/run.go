@@ -12,7 +12,6 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/job"
@@ -20,6 +19,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // MaxBytes bounds the buffers of all ranks together in a recording. The function's own and the messages come on top.
