@@ -17,6 +17,7 @@ func TestEncodings(t *testing.T) {
 		"\ufeffµs":              "µs",
 		"\xff\xfe\xb5\x00s\x00": "µs",
 		"\xfe\xff\x00\xb5\x00s": "µs",
+		"\ufeffa\n\ufeffb":      "a\nb",
 		"\xb5s":                 "\ufffds",
 	} {
 		text, err := io.ReadAll(textfile.NewReader(strings.NewReader(content)))

@@ -320,6 +320,7 @@ func TestLabelsAndLayersOfLogs(t *testing.T) {
 }
 
 // FuzzLogs starts from a sample of every form. Whatever is accepted must be fit to compare and to draw.
+// Run it with: go test -run - -fuzz FuzzLogs -fuzzminimizetime 1x
 func FuzzLogs(f *testing.F) {
 	paths, err := filepath.Glob("testdata/logs/*")
 	require.NoError(f, err)
