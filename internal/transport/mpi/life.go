@@ -76,10 +76,11 @@ func AtFinalize(f func()) error {
 func Finalize() error {
 	serial.Lock()
 	defer serial.Unlock()
-	if current.Load().Family == OpenMPI {
-		return finalize(0)
+	err := finalize()
+	if err == nil && current.Load().Family != OpenMPI {
+		terminateLibrary(bound.symbol("PMPI_Finalize")) // a profiler may have an MPI_Finalize of its own
 	}
-	return finalize(bound.symbol("PMPI_Finalize"))
+	return err
 }
 
 // Abort ends every rank of the job with the given exit status. It takes no

@@ -109,13 +109,7 @@ int tutti_facts(int *threads, int *tag_ub, char *host) {
   return MPI(Get_processor_name, host, &length);
 }
 
-int tutti_finalize(uintptr_t function) {
-  TRY(MPI(Finalize));
-#ifdef __linux__ // elsewhere Go exits through the C library
-  if (function) tutti_run_exit_handlers((void *)function);
-#endif
-  return 0;
-}
+int tutti_finalize(void) { return MPI(Finalize); }
 
 void tutti_abort(int status) { MPI(Abort, (H)tutti_bound.world, status); }
 

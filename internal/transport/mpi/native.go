@@ -117,7 +117,9 @@ func facts() (threads, maxTag int, host string, err error) {
 	return int(level), int(ub), name.String(), failure(int(code))
 }
 
-func finalize(function uintptr) error { return failure(int(C.tutti_finalize(C.uintptr_t(function)))) }
+func finalize() error { return failure(int(C.tutti_finalize())) }
+
+func terminateLibrary(function uintptr) { C.tutti_terminate_library(C.uintptr_t(function)) }
 
 func abort(status int) { C.tutti_abort(C.int(status)) }
 

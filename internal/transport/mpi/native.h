@@ -30,15 +30,15 @@ int tutti_on_main_thread(int *yes);
 // Has MPI_Finalize begin with a call of tuttiFinalizing.
 int tutti_watch_finalize(uintptr_t self);
 int tutti_facts(int *threads, int *tag_ub, char *host);
-// Finalises MPI, and then runs the exit handlers of the library that has the given function, unless that is 0.
-int tutti_finalize(uintptr_t function);
+int tutti_finalize(void);
 void tutti_abort(int status);
 void tutti_error_text(int code, char *text);
 void tutti_forget(uintptr_t address, size_t bytes);
 
-// exit_linux.c
+// exit.c
 
-void tutti_run_exit_handlers(void *function);
+// Does what exit would do for the library that has the given function. The library stays loaded.
+void tutti_terminate_library(uintptr_t function);
 
 // comm.c
 

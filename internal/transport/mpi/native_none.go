@@ -20,7 +20,8 @@ func (object) bind(Library) (bool, bool, error) { panic(errNoCgo) }
 
 func initialize(int) error                            { panic(errNoCgo) }
 func facts() (int, int, string, error)                { panic(errNoCgo) }
-func finalize(uintptr) error                          { panic(errNoCgo) }
+func terminateLibrary(uintptr)                        { panic(errNoCgo) }
+func finalize() error                                 { panic(errNoCgo) }
 func abort(int)                                       { panic(errNoCgo) }
 func errorText(int) string                            { panic(errNoCgo) }
 func rootComm() (*Comm, error)                        { panic(errNoCgo) }
