@@ -59,6 +59,7 @@ const (
 	zen3And4, zen5 = 0x19, 0x1a
 )
 
+// processor asks what x/sys/cpu does not tell. klauspost/cpuid would, but it links package flag into every user of the library.
 func processor() (vendor, family uint32) {
 	_, vendor = cpuid(0)
 	signature, _ := cpuid(1)
