@@ -20,6 +20,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/teach/explain"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/predict"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )
 
 // explaining holds the flags of explain.
@@ -149,8 +150,8 @@ func (p *program) printStories(stories []*explain.Story) error {
 		text := strings.Repeat("\n", min(i, 1)) + story.String()
 		if story.Mistake != nil {
 			wrong, text = append(wrong, story.Algorithm.Name), text+"\nMistake\n"
-			for line := range strings.Lines(story.Mistake.Error()) {
-				text += "  " + strings.TrimSpace(table.Printable(line)) + "\n"
+			for _, line := range prove.Lines(story.Mistake) {
+				text += "  " + table.Printable(line) + "\n"
 			}
 		}
 		if _, err := io.WriteString(p.stdout, text); err != nil {

@@ -242,7 +242,7 @@ func (f *predicting) jobs(fit *predict.Fit, note func(string)) ([]predict.Job, e
 	if fit == nil {
 		unused = append(unused, "transport")
 	}
-	unused = dataset.Filter(unused, f.Changed) // before the preset sets some
+	unused = slices.DeleteFunc(unused, func(name string) bool { return !f.Changed(name) }) // before the preset sets some
 	resolve, lab := f.what.resolve, f.preset == labPreset
 	if lab {
 		resolve = f.what.resolveLab
@@ -284,7 +284,7 @@ func (f *predicting) jobs(fit *predict.Fit, note func(string)) ([]predict.Job, e
 	if !slices.ContainsFunc(jobs, func(j predict.Job) bool { return j.Cases() > 0 }) {
 		return nil, errors.New("nothing to predict: the vendor's call has no plan, and --groups inter needs --ranks-per-node")
 	}
-	if unused != nil {
+	if len(unused) > 0 {
 		note("ignoring --" + strings.Join(unused, ", --") + ", which only measuring needs")
 	}
 	if slices.Contains(spec.Algorithms, result.MPI) || slices.Contains(spec.Algorithms, result.NCCL) {

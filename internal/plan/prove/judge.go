@@ -32,8 +32,6 @@ func (m *machine) judge(ordered bool) *Finding {
 	return disorder
 }
 
-func (r *rank) result() []value { return r.memory[form.Out][r.outOff:][:r.out.Ref().Len] }
-
 func (m *machine) judgeRank(id int) (wrong, order *Finding) {
 	var (
 		r     = &m.ranks[id]
@@ -62,7 +60,7 @@ func (m *machine) judgeRank(id int) (wrong, order *Finding) {
 			at++
 		}
 	}
-	return r.judgeUntouched(id, at), order
+	return m.judgeUntouched(id, at), order
 }
 
 // exact reports whether terms are just what s asks for, in order.
@@ -110,10 +108,11 @@ func disordered(id, at int, terms []origin) *Finding {
 }
 
 // judgeUntouched checks all of the caller's memory but the n elements of the result.
-func (r *rank) judgeUntouched(id, n int) *Finding {
+func (m *machine) judgeUntouched(id, n int) *Finding {
+	r := &m.ranks[id]
 	for _, place := range [...]form.Place{form.In, form.Out} {
 		for i, v := range r.memory[place] {
-			if v != r.before[place][i] && (place == form.In || i < r.outOff || i >= r.outOff+n) {
+			if v != m.before[id][place][i] && (place == form.In || i < r.outOff || i >= r.outOff+n) {
 				return found(Overwritten, id, "rank %d overwrites %v[%d], which it must leave alone", id, place, i)
 			}
 		}

@@ -1,65 +1,30 @@
 package prove
 
 import (
-	"math/big"
+	"cmp"
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/plan/form"
-	"github.com/tutti-hpc/tutti/plan"
 )
 
-// machine runs the plans of all ranks on symbolic values.
+// machine runs the plans of all ranks on symbolic values, and stops at the first mistake.
 type machine struct {
-	call     Case
-	plans    []*form.Plan
-	ranks    []rank
+	*interpreter[value]
 	values   *values
-	links    [][]message                    // those not yet received, at from*size + to
+	before   [][form.Tmp][]value            // each rank's in and out as the call found them
 	buffered bool                           // a send does not wait for its receive
 	watch    func(id, op int, data []value) // if set, sees what each operation sends or writes
 }
 
-type rank struct {
-	memory  [form.Places][]value
-	before  [form.Places][]value // in and out as the call found them
-	out, in form.Range           // as the algorithm saw them
-	outOff  int                  // where out begins in memory
-
-	step, op int      // what comes next
-	begun    bool     // the step's sends have been made
-	unread   int      // messages sent and not yet received
-	heard    *big.Int // the set of ranks known to have entered the call
-}
-
-type message struct {
-	data  []value
-	heard *big.Int
-}
-
 func newMachine(plans []*form.Plan, c Case) *machine {
-	m := &machine{
-		call: c, plans: plans, values: newValues(),
-		ranks: make([]rank, c.Size), links: make([][]message, c.Size*c.Size),
-	}
-	for id := range m.ranks {
-		r, call := &m.ranks[id], c.Call(id)
-		r.out, r.in = call.Ranges()
-		in, out := r.in.Ref(), r.out.Ref()
-		if call.InPlace {
-			in.Place = form.Out
-			in.Off, out.Off = call.Offsets()
+	m := &machine{values: newValues()}
+	m.interpreter = newInterpreter(plans, c, m.values.combine, func(id int, input []value) {
+		for i := range input {
+			input[i] = m.values.input(origin{id, i})
 		}
-		r.outOff = out.Off
-		r.memory[form.Out] = make([]value, out.End())
-		r.memory[in.Place] = make([]value, max(in.End(), len(r.memory[in.Place])))
-		r.memory[form.Tmp] = make([]value, plans[id].Tmp)
-		if c.Collective != plan.Broadcast || id == c.Root {
-			for i := range in.Len {
-				r.memory[in.Place][in.Off+i] = m.values.input(origin{id, i})
-			}
-		}
-		r.before[form.In], r.before[form.Out] = slices.Clone(r.memory[form.In]), slices.Clone(r.memory[form.Out])
-		r.heard = new(big.Int).SetBit(new(big.Int), id, 1)
+	})
+	for _, r := range m.ranks {
+		m.before = append(m.before, [...][]value{slices.Clone(r.memory[form.In]), slices.Clone(r.memory[form.Out])})
 	}
 	return m
 }
@@ -93,29 +58,29 @@ func (m *machine) settle() *Finding {
 	return nil
 }
 
-func (m *machine) finished(id int) bool { return m.ranks[id].step == len(m.plans[id].Steps) }
-
-func (m *machine) link(from, to int) *[]message { return &m.links[from*len(m.ranks)+to] }
-
 // advance runs one rank until it has to wait.
 func (m *machine) advance(id int) *Finding {
-	for r := &m.ranks[id]; !m.finished(id); r.step, r.op, r.begun = r.step+1, 0, false {
-		step := m.plans[id].Steps[r.step]
+	for r := &m.ranks[id]; !m.finished(id); r.endStep() {
+		step := m.current(id)
 		if !r.begun {
-			r.begun = true
-			if f := m.send(id, step); f != nil {
+			if f := m.checkSends(id); f != nil {
 				return f
 			}
+			m.post(id)
 		}
 		for ; r.op < len(step); r.op++ {
 			op := &step[r.op]
-			if op.Receives() && len(*m.link(op.Peer, id)) == 0 {
+			if op.Kind == form.Send {
+				continue
+			}
+			if op.Receives() && m.next(op.Peer, id) == nil {
 				return nil
 			}
-			if f := m.apply(id, op); f != nil {
+			if f := m.checkOperands(id, op); f != nil {
 				return f
 			}
-			if m.watch != nil && op.Kind != form.Send {
+			m.apply(id, op)
+			if m.watch != nil {
 				m.watch(id, r.op, r.at(op.Dst))
 			}
 		}
@@ -126,72 +91,32 @@ func (m *machine) advance(id int) *Finding {
 	return nil
 }
 
-// send makes all sends of a step.
-func (m *machine) send(id int, step []form.Op) *Finding {
-	r := &m.ranks[id]
-	for i := range step {
-		if op := &step[i]; op.Kind == form.Send {
-			if f := m.checkDefined(id, op.A); f != nil {
-				return f
-			}
-			link := m.link(id, op.Peer)
-			*link = append(*link, message{slices.Clone(r.at(op.A)), r.heard})
-			r.unread++
-			if m.watch != nil {
-				m.watch(id, i, r.at(op.A))
-			}
+// checkSends looks at what a rank is about to send.
+func (m *machine) checkSends(id int) *Finding {
+	for i, op := range m.current(id) {
+		if op.Kind != form.Send {
+			continue
 		}
-	}
-	return nil
-}
-
-// apply carries out any operation but a send. Its message, if it takes one, is there.
-func (m *machine) apply(id int, op *form.Op) *Finding {
-	if op.Kind == form.Send {
-		return nil
-	}
-	for _, operand := range [...]form.Ref{op.A, op.B} {
-		if f := m.checkDefined(id, operand); f != nil {
+		if f := m.checkDefined(id, op.A); f != nil {
 			return f
 		}
-	}
-	r := &m.ranks[id]
-	dst, left, right := r.at(op.Dst), r.at(op.A), r.at(op.B)
-	if op.Receives() {
-		if right = m.receive(id, op.Peer); len(right) != len(dst) {
-			return found(Length, id, "rank %d sends %s to rank %d, which expects %d in step %d",
-				op.Peer, plural(len(right), "element"), id, len(dst), r.step+1)
+		if m.watch != nil {
+			m.watch(id, i, m.ranks[id].at(op.A))
 		}
-		if op.Kind == form.Recv || op.PeerFirst {
-			left, right = right, left
-		}
-	}
-	if !op.Reduces() {
-		copy(dst, left)
-		return nil
-	}
-	for i := range dst {
-		dst[i] = m.values.combine(left[i], right[i])
 	}
 	return nil
 }
 
-func (m *machine) receive(id, peer int) []value {
-	link := m.link(peer, id)
-	msg := (*link)[0]
-	*link = (*link)[1:]
-	m.ranks[peer].unread--
-	if r := &m.ranks[id]; m.call.Collective == plan.Barrier {
-		r.heard = new(big.Int).Or(r.heard, msg.heard)
+// checkOperands looks at what an operation is about to read. Its message, if it takes one, is there.
+func (m *machine) checkOperands(id int, op *form.Op) *Finding {
+	if f := cmp.Or(m.checkDefined(id, op.A), m.checkDefined(id, op.B)); f != nil || !op.Receives() {
+		return f
 	}
-	return msg.data
-}
-
-func (r *rank) at(ref form.Ref) []value {
-	if ref.Len == 0 {
-		return nil
+	if n := len(m.next(op.Peer, id).Data); n != op.Dst.Len {
+		return found(Length, id, "rank %d sends %s to rank %d, which expects %d in step %d",
+			op.Peer, plural(n, "element"), id, op.Dst.Len, m.ranks[id].step+1)
 	}
-	return r.memory[ref.Place][ref.Off:ref.End()]
+	return nil
 }
 
 func (m *machine) checkDefined(id int, ref form.Ref) *Finding {

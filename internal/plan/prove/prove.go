@@ -8,6 +8,7 @@
 package prove
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -38,21 +39,33 @@ const (
 // Finding is a mistake that shows in one case.
 type Finding struct {
 	Kind Kind
+	Lead string // what comes before the case, if the reader cannot know whose mistake it is
 	Case Case
 	Rank int    // where it shows
 	Text string // what happens, in a student's terms
 	// Notes say where in the source it happens, and what the cause may be.
 	Notes []string
+	// Hidden marks a deadlock that buffered sends would not have.
+	Hidden bool
 }
 
 // String gives the case and the text, as in
 // "3 ranks: rank 2's element 0 lacks rank 1's contribution".
-func (f *Finding) String() string { return f.Case.String() + ": " + f.Text }
+func (f *Finding) String() string { return f.Lead + f.Case.String() + ": " + f.Text }
 
 // Error is String, followed by the notes on indented lines.
-func (f *Finding) Error() string {
-	return strings.Join(append([]string{f.String()}, f.Notes...), "\n  ")
+func (f *Finding) Error() string { return strings.Join(Lines(f), "\n  ") }
+
+// Lines returns the String and the notes of the [Finding] in err, or else the message of err alone.
+func Lines(err error) []string {
+	if f, ok := errors.AsType[*Finding](err); ok {
+		return append([]string{f.String()}, f.Notes...)
+	}
+	return []string{err.Error()}
 }
+
+// OneLine is [Lines] on one line.
+func OneLine(err error) string { return strings.Join(Lines(err), "; ") }
 
 func found(kind Kind, rank int, format string, args ...any) *Finding {
 	return &Finding{Kind: kind, Rank: rank, Text: fmt.Sprintf(format, args...)}
@@ -78,14 +91,15 @@ func Smallest(alg *plan.Algorithm, ranks iter.Seq[int]) (f *Finding, checked int
 // Check records alg for every rank of c and returns the first mistake, or nil.
 // Operands must be in rank order unless alg needs a commutative operator.
 func Check(alg *plan.Algorithm, c Case) *Finding {
-	plans, f := recordAll(alg, c)
+	plans, f := Record(alg, c)
 	if f != nil {
 		return f
 	}
 	return Plans(plans, c, alg.Needs&plan.Commutative == 0)
 }
 
-func recordAll(alg *plan.Algorithm, c Case) ([]*form.Plan, *Finding) {
+// Record returns the plan of each rank of c, or why there is none.
+func Record(alg *plan.Algorithm, c Case) ([]*form.Plan, *Finding) {
 	plans := make([]*form.Plan, c.Size)
 	for rank := range plans {
 		var err error

@@ -1,6 +1,7 @@
 package prove_test
 
 import (
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -195,4 +196,11 @@ func TestTrace(t *testing.T) {
 	_, f = prove.Trace(broken, prove.Case{Collective: plan.Allreduce, Size: 3, Count: 1})
 	require.NotNil(t, f)
 	assert.Equal(t, prove.WrongResult, f.Kind)
+}
+
+func TestFormsOfAFinding(t *testing.T) {
+	f := &prove.Finding{Lead: "mine fails: ", Case: prove.Case{Size: 2, Count: 1}, Text: "it stops", Notes: []string{"at a.go:1", "why?"}}
+	assert.Equal(t, []string{"mine fails: 2 ranks: it stops", "at a.go:1", "why?"}, prove.Lines(f))
+	assert.Equal(t, "mine fails: 2 ranks: it stops; at a.go:1; why?", prove.OneLine(f))
+	assert.Equal(t, "EOF", prove.OneLine(io.EOF))
 }

@@ -19,7 +19,7 @@ type Event struct {
 // Trace returns what alg does in c, by rank, step and operation. If alg has a
 // mistake there, it returns that instead.
 func Trace(alg *plan.Algorithm, c Case) ([][][]Event, *Finding) {
-	plans, f := recordAll(alg, c)
+	plans, f := Record(alg, c)
 	if f == nil {
 		f = Plans(plans, c, alg.Needs&plan.Commutative == 0)
 	}

@@ -11,9 +11,6 @@ import (
 // Hidden ends the text of a deadlock that buffered sends would not have.
 const Hidden = "MPI hides this until messages outgrow its buffers"
 
-// Hidden reports whether f is such a deadlock.
-func (f *Finding) Hidden() bool { return strings.HasSuffix(f.Text, Hidden) }
-
 // explainWait says why a machine that has settled has not finished, if so.
 func (m *machine) explainWait() *Finding {
 	id := m.firstWaiting()
@@ -33,13 +30,13 @@ func (m *machine) explainWait() *Finding {
 		chain, waits = append(chain, id), append(waits, fmt.Sprintf("%d waits to %s %d", id, verb, peer))
 		id = peer
 	}
-	text := strings.Join(waits[slices.Index(chain, id):], ", ")
+	f := found(Deadlock, id, "deadlock: %s", strings.Join(waits[slices.Index(chain, id):], ", "))
 
 	m.buffered = true
-	if m.settle() == nil && m.firstWaiting() < 0 {
-		text += "; " + Hidden
+	if f.Hidden = m.settle() == nil && m.firstWaiting() < 0; f.Hidden {
+		f.Text += "; " + Hidden
 	}
-	return found(Deadlock, id, "deadlock: %s", text)
+	return f
 }
 
 func (m *machine) firstWaiting() int {
@@ -53,11 +50,10 @@ func (m *machine) firstWaiting() int {
 
 // waitsFor returns what holds up a rank that has not finished.
 func (m *machine) waitsFor(id int) (verb string, peer int) {
-	r := &m.ranks[id]
-	step := m.plans[id].Steps[r.step]
-	if r.op < len(step) {
-		return "receive from", step[r.op].Peer
+	step := m.current(id)
+	if op := m.ranks[id].op; op < len(step) {
+		return "receive from", step[op].Peer
 	}
-	i := slices.IndexFunc(step, func(op form.Op) bool { return op.Kind == form.Send && len(*m.link(id, op.Peer)) > 0 })
+	i := slices.IndexFunc(step, func(op form.Op) bool { return op.Kind == form.Send && m.next(id, op.Peer) != nil })
 	return "send to", step[i].Peer
 }

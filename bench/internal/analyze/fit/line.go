@@ -1,5 +1,5 @@
-// Package fit describes a curve of time against size: the α-β line that is
-// closest to it, and the sizes at which it jumps.
+// Package fit describes measured times: the α-β-γ model that is closest to them,
+// and the sizes at which a curve of them jumps.
 package fit
 
 import (
@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"github.com/tutti-hpc/tutti/internal/plan/cost"
 )
 
 // A Point is the time at one size, in any unit.
@@ -34,54 +34,29 @@ func (l Line) At(bytes float64) float64 { return l.Alpha + l.Beta*bytes }
 // ErrTooFew is the error for points that cannot settle a line.
 var ErrTooFew = errors.New("a fit takes times at three or more sizes")
 
-// AlphaBeta returns the line, with no negative term, that is closest to the
-// points in relative terms: a small size counts as much as a large one, and a
-// stray point counts little. Points may come in any order; those of one size
-// count as their median, and those without a time are left out.
+// AlphaBeta returns the line that is closest to the points, in the sense of [Model].
+// Points may come in any order; those of one size count as their median,
+// and those without a time are left out.
 func AlphaBeta(points []Point) (Line, error) {
 	points = tidy(points)
 	if len(points) < 3 {
 		return Line{}, ErrTooFew
 	}
-	// Reweighting turns least squares into Huber's loss, which is linear beyond this relative error.
-	const stray, rounds = 0.05, 40
-	var (
-		line                 Line
-		n                    = len(points)
-		x, y, weights, wrong = make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
-	)
-	for range rounds {
-		for i, p := range points {
-			x[i], y[i], weights[i] = p.Bytes, p.Time, 1/(p.Time*p.Time*max(wrong[i], stray))
-		}
-		line = regress(x, y, weights)
-		for i, p := range points {
-			wrong[i] = math.Abs(line.At(p.Bytes)/p.Time - 1)
-		}
+	samples := make([]Sample, len(points))
+	for i, p := range points {
+		samples[i] = Sample{cost.Path{Messages: 1, Sent: p.Bytes}, p.Time}
 	}
+	const knee = 0.05 // one curve strays less than the times of several algorithms do
+	m := Model(cost.Model{}, samples, knee, false)
+	line, wrong := Line{Alpha: m.Alpha, Beta: m.Beta}, make([]float64, len(points))
+	for i, p := range points {
+		wrong[i] = math.Abs(line.At(p.Bytes)/p.Time - 1)
+	}
+	first, last := points[0], points[len(points)-1]
 	line.Error = median(wrong)
-	line.SeesAlpha = line.Alpha > line.Beta*x[0] && line.Alpha > y[0]/2
-	line.SeesBeta = line.Beta*x[n-1] > line.Alpha
+	line.SeesAlpha = line.Alpha > line.Beta*first.Bytes && line.Alpha > first.Time/2
+	line.SeesBeta = line.Beta*last.Bytes > line.Alpha
 	return line, nil
-}
-
-func regress(x, y, weights []float64) Line {
-	// gonum takes weights for counts, and divides by their sum less one.
-	total := 0.0
-	for _, w := range weights {
-		total += w
-	}
-	for i := range weights {
-		weights[i] *= float64(len(x)) / total
-	}
-	alpha, beta := stat.LinearRegression(x, y, weights, false)
-	switch {
-	case !(beta > 0):
-		alpha, beta = stat.Mean(y, weights), 0
-	case alpha < 0:
-		alpha, beta = stat.LinearRegression(x, y, weights, true)
-	}
-	return Line{Alpha: alpha, Beta: beta}
 }
 
 // tidy returns one point for each size, in rising order.

@@ -13,10 +13,6 @@ func One(alg *plan.Algorithm, c prove.Case) *prove.Finding {
 	if f := useralgo.FunctionOf(alg); f != nil {
 		return (&trial{search: s, f: f, ops: Operators(f)}).tryCase(c)
 	}
-	plans, f := s.recordAll(c)
-	if f != nil {
-		f.Case = c
-		return f
-	}
-	return prove.Plans(plans, c, alg.Needs&plan.Commutative == 0)
+	_, f := s.prove(c)
+	return f
 }

@@ -17,13 +17,8 @@ import (
 func Plan(alg *plan.Algorithm, options Options) Verdict {
 	s := &search{Options: options, alg: alg}
 	s.try = func(c prove.Case) *prove.Finding {
-		plans, f := s.recordAll(c)
-		if f != nil {
-			f.Case = c
-			return f
-		}
-		f = prove.Plans(plans, c, alg.Needs&plan.Commutative == 0)
-		if f != nil && f.Hidden() {
+		plans, f := s.prove(c)
+		if f != nil && f.Hidden {
 			f.Notes = append(f.Notes, "a Step is over only when its sends are; put the send and the receive in one Step")
 		}
 		if f == nil && s.Long && c.Count == 1 {
@@ -32,6 +27,16 @@ func Plan(alg *plan.Algorithm, options Options) Verdict {
 		return f
 	}
 	return s.run()
+}
+
+// prove records c and judges its plans.
+func (s *search) prove(c prove.Case) ([]*form.Plan, *prove.Finding) {
+	plans, f := s.recordAll(c)
+	if f != nil {
+		f.Case = c
+		return nil, f
+	}
+	return plans, prove.Plans(plans, c, s.alg.Needs&plan.Commutative == 0)
 }
 
 // repeat records c again, since plans are cached and so must come out the same.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -23,7 +24,7 @@ func Algorithm(alg *plan.Algorithm, options Options) (v Verdict, report string) 
 	status, lines := "ok", []string{fmt.Sprintf("%s in %s on %s", how, units.Count(v.Cases, "case"), rankCounts(v.Ranks))}
 	switch {
 	case v.Finding != nil:
-		status, lines = "FAIL", append([]string{v.Finding.String()}, v.Finding.Notes...)
+		status, lines = "FAIL", prove.Lines(v.Finding)
 	case v.Cases == 0:
 		status, lines = "skip", []string{"it needs a power of two of ranks"}
 	case v.Remark != nil:

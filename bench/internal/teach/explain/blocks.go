@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"maps"
+	"math/big"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )
 
 // letters names the ranks.
@@ -19,9 +21,11 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 func Letter(rank int) string { return letters[rank : rank+1] }
 
 // A survey learns from one run of the plans where messages cut the data, and for how long each rank needs what.
+// With that it turns elements into blocks.
 type survey struct {
-	call workload.Call
-	cuts map[int]bool
+	call   workload.Call
+	cuts   map[int]bool // the offsets within a block at which some message cuts it
+	starts []int        // the same, in order
 	// uses has for each rank the runs of elements that it uses, under their first element less its offset.
 	uses []map[element][]use
 }
@@ -31,11 +35,17 @@ type use struct {
 	step       int
 }
 
-func newSurvey(call workload.Call) *survey {
+func newSurvey(plans []*form.Plan, call workload.Call) *survey {
 	s := &survey{call: call, cuts: map[int]bool{0: true}}
 	for range call.Ranks {
 		s.uses = append(s.uses, map[element][]use{})
 	}
+	m := newRun(plans, call)
+	m.Use = func(rank int, data []element) { s.use(rank, m.Now, data) }
+	for m.Step() {
+		s.cut(m.Delivered)
+	}
+	s.starts = slices.Sorted(maps.Keys(s.cuts))
 	return s
 }
 
@@ -58,6 +68,7 @@ func (e element) anywhere() element {
 	return e
 }
 
+// use notes that a rank sends, combines or copies data.
 func (s *survey) use(rank, step int, data []element) {
 	runs(data, func(first, last element) {
 		key := first.anywhere()
@@ -65,9 +76,9 @@ func (s *survey) use(rank, step int, data []element) {
 	})
 }
 
-func (s *survey) cut(parcels []parcel) {
+func (s *survey) cut(parcels []prove.Message[element]) {
 	for _, p := range parcels {
-		runs(p.data, func(first, last element) {
+		runs(p.Data, func(first, last element) {
 			if s.cuts[int(first.offset)] = true; !last.last {
 				s.cuts[int(last.offset)+1] = true
 			}
@@ -75,49 +86,39 @@ func (s *survey) cut(parcels []parcel) {
 	}
 }
 
-func (s *survey) pieces() []int { return slices.Sorted(maps.Keys(s.cuts)) }
-
 func (s *survey) needs(rank int, e element, after int) bool {
 	return slices.ContainsFunc(s.uses[rank][e.anywhere()], func(u use) bool { return u.step > after && u.first <= e.offset && e.offset < u.end })
 }
 
-// A namer turns elements into blocks.
-type namer struct {
-	*survey
-	starts []int
-}
-
-func newNamer(s *survey) namer { return namer{s, s.pieces()} }
-
 // heads returns the first element of each block in data.
-func (n namer) heads(data []element) []element {
+func (s *survey) heads(data []element) []element {
 	var heads []element
 	for i, e := range data {
-		if i == 0 || !e.follows(data[i-1]) || e.ranks != 0 && n.cuts[int(e.offset)] {
+		if i == 0 || !e.follows(data[i-1]) || e.ranks != 0 && s.cuts[int(e.offset)] {
 			heads = append(heads, e)
 		}
 	}
 	return heads
 }
 
-func (n namer) blocks(heads []element) []Block {
+func (s *survey) blocks(heads []element) []Block {
 	blocks := make([]Block, len(heads))
 	for i, e := range heads {
-		blocks[i] = n.block(e)
+		blocks[i] = s.block(e)
 	}
 	return blocks
 }
 
-func (n namer) block(e element) Block {
+func (s *survey) block(e element) Block {
 	if e.ranks == 0 {
 		return Block{}
 	}
 	var numbers []string
-	if inputHasBlocks(n.call) {
+	if inputHasBlocks(s.call) {
 		numbers = append(numbers, strconv.Itoa(int(e.block)))
 	}
-	if len(n.starts) > 1 {
-		next, _ := slices.BinarySearch(n.starts, int(e.offset)+1)
+	if len(s.starts) > 1 {
+		next, _ := slices.BinarySearch(s.starts, int(e.offset)+1)
 		numbers = append(numbers, strconv.Itoa(next-1))
 	}
 	if e.mixed {
@@ -141,41 +142,41 @@ func spell(ranks, twice uint64) string {
 	return text.String()
 }
 
-func (n namer) message(p parcel) Message {
-	msg := Message{From: p.from, To: p.to, Bytes: len(p.data) * n.call.Width(), Blocks: n.blocks(n.heads(p.data))}
-	if !n.call.HasData() {
-		msg.Blocks = []Block{{spell(p.heard, 0), p.heard}}
+// heard is the one block of a barrier.
+func heard(ranks *big.Int) []Block { return []Block{{spell(ranks.Uint64(), 0), ranks.Uint64()}} }
+
+func (s *survey) message(p prove.Message[element]) Message {
+	msg := Message{From: p.From, To: p.To, Bytes: len(p.Data) * s.call.Width(), Blocks: s.blocks(s.heads(p.Data))}
+	if !s.call.HasData() {
+		msg.Blocks = heard(p.Heard)
 	}
 	return msg
 }
 
-func (n namer) holdings(m *machine) []Holding {
-	all := make([]Holding, len(m.ranks))
-	for rank := range m.ranks {
-		r := &m.ranks[rank]
-		if !n.call.HasData() {
-			all[rank].Output = []Block{{spell(r.heard, 0), r.heard}}
+func (s *survey) holdings(m *run) []Holding {
+	all := make([]Holding, s.call.Ranks)
+	for rank := range all {
+		if !s.call.HasData() {
+			all[rank].Output = heard(m.Heard(rank))
 			continue
 		}
-		output := n.output(rank, r.memory[form.Out])
-		all[rank] = Holding{n.blocks(output), n.blocks(n.kept(rank, m, output))}
+		output := s.output(rank, m.Output(rank))
+		all[rank] = Holding{s.blocks(output), s.blocks(s.kept(rank, m, output))}
 	}
 	return all
 }
 
 // output is heads for a rank's output, where each place that is still empty counts by itself.
-func (n namer) output(rank int, memory []element) []element {
+func (s *survey) output(rank int, data []element) []element {
 	var heads []element
-	out, _ := n.call.Spans(rank)
-	data := memory[out.Start:out.End()]
-	for _, length := range blockLengths(n.call, rank, out.Len, outputHasBlocks(n.call)) {
-		for i, start := range n.starts {
+	for _, length := range blockLengths(s.call, rank, len(data), outputHasBlocks(s.call)) {
+		for i, start := range s.starts {
 			end := length
-			if i+1 < len(n.starts) {
-				end = min(end, n.starts[i+1])
+			if i+1 < len(s.starts) {
+				end = min(end, s.starts[i+1])
 			}
 			if start < end {
-				heads = append(heads, n.heads(data[start:end])...)
+				heads = append(heads, s.heads(data[start:end])...)
 			}
 		}
 		data = data[length:]
@@ -184,17 +185,12 @@ func (n namer) output(rank int, memory []element) []element {
 }
 
 // kept returns what a rank has besides its output and will use later.
-func (n namer) kept(rank int, m *machine, output []element) []element {
-	r := &m.ranks[rank]
-	buffers := slices.Clone(r.memory[:])
-	for _, p := range r.posted {
-		buffers = append(buffers, p.data)
-	}
+func (s *survey) kept(rank int, m *run, output []element) []element {
 	var kept []element
-	for _, buffer := range buffers {
-		for _, e := range n.heads(buffer) {
+	for _, buffer := range m.Held(rank) {
+		for _, e := range s.heads(buffer) {
 			// At the start all input counts, so that what an algorithm forgets is seen to get lost.
-			if e.ranks != 0 && (m.now == 0 || n.needs(rank, e, m.now)) && !slices.Contains(output, e) && !slices.Contains(kept, e) {
+			if e.ranks != 0 && (m.Now == 0 || s.needs(rank, e, m.Now)) && !slices.Contains(output, e) && !slices.Contains(kept, e) {
 				kept = append(kept, e)
 			}
 		}

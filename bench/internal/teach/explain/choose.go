@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -42,12 +42,12 @@ func Choose(c workload.Collective, names []string) ([]Subject, error) {
 			}
 			subjects = append(subjects, Subject{workload.Collective{Kind: kind}, name})
 		case name == measure.All:
-			subjects = append(subjects, dataset.Map(offered(c), func(name string) Subject { return Subject{c, name} })...)
+			subjects = append(subjects, lo.Map(offered(c), func(name string, _ int) Subject { return Subject{c, name} })...)
 		default:
 			subjects = append(subjects, Subject{c, name})
 		}
 	}
-	return dataset.Distinct(subjects, func(s Subject) Subject { return s }), nil
+	return lo.Uniq(subjects), nil
 }
 
 func offered(c workload.Collective) []string {
@@ -72,13 +72,13 @@ func ownOnes(c workload.Collective) (subjects []Subject, err error) {
 func collectiveOf(name string) (plan.Collective, error) {
 	family, _, _ := strings.Cut(name, ":")
 	having := func(name string) []plan.Collective {
-		return dataset.Filter(catalog.Collectives(), func(c plan.Collective) bool {
+		return lo.Filter(catalog.Collectives(), func(c plan.Collective, _ int) bool {
 			_, err := catalog.Find(c, name)
 			return err == nil
 		})
 	}
 	kinds := having(name)
-	if kinds == nil {
+	if len(kinds) == 0 {
 		kinds = having(family)
 	}
 	switch {
@@ -90,5 +90,5 @@ func collectiveOf(name string) (plan.Collective, error) {
 		return "", fmt.Errorf("there is no algorithm %q; see mpibench list", name)
 	}
 	return "", fmt.Errorf("%s is an algorithm of %s; choose one with --collective", family,
-		strings.Join(dataset.Map(kinds, func(c plan.Collective) string { return string(c) }), ", "))
+		strings.Join(lo.Map(kinds, func(c plan.Collective, _ int) string { return string(c) }), ", "))
 }

@@ -47,7 +47,7 @@ type Story struct {
 // A last one without any is what the ranks still copy.
 type Step struct {
 	Messages []Message
-	Waits    []Wait
+	Waits    []prove.Wait
 	After    []Holding // by rank
 }
 
@@ -56,9 +56,6 @@ type Message struct {
 	From, To, Bytes int
 	Blocks          []Block
 }
-
-// A Wait is a rank that can do nothing in a step, because its peer is not ready.
-type Wait struct{ Rank, Peer int }
 
 // A Holding is what a rank has: its output, place by place, and whatever else it will use later.
 type Holding struct{ Output, Kept []Block }
@@ -137,17 +134,19 @@ func (s *Story) list() error {
 			return errTooLong
 		}
 	}
-	survey := newSurvey(s.Call)
-	for m := newMachine(plans, s.Call, survey.use); m.step(); {
-		survey.cut(m.delivered)
+	// Blocks show no order of operands. A mixed one is cut as the message in it was.
+	for _, p := range plans {
+		for _, step := range p.Steps {
+			for i := range step {
+				step[i].PeerFirst = step[i].Kind == form.RecvReduce
+			}
+		}
 	}
-	s.pieces = survey.pieces()
-
-	m, names := newMachine(plans, s.Call, nil), newNamer(survey)
-	s.Start = names.holdings(m)
-	for before := s.Start; m.step(); {
-		step := Step{Waits: m.waits, After: names.holdings(m)}
-		for _, p := range m.delivered {
+	names, m := newSurvey(plans, s.Call), newRun(plans, s.Call)
+	s.pieces, s.Start = names.starts, names.holdings(m)
+	for before := s.Start; m.Step(); {
+		step := Step{Waits: m.Waits, After: names.holdings(m)}
+		for _, p := range m.Delivered {
 			step.Messages = append(step.Messages, names.message(p))
 		}
 		if step.Messages != nil || !reflect.DeepEqual(step.After, before) {
@@ -162,12 +161,9 @@ func (s *Story) plans() ([]*form.Plan, error) {
 	if f := useralgo.FunctionOf(s.Algorithm); f != nil {
 		return transcript.Plans(f, c)
 	}
-	plans := make([]*form.Plan, c.Size)
-	for rank := range plans {
-		var err error
-		if plans[rank], err = record.Plan(s.Algorithm, c.Call(rank)); err != nil {
-			return nil, err
-		}
+	plans, f := prove.Record(s.Algorithm, c)
+	if f != nil {
+		return nil, f
 	}
 	return plans, nil
 }

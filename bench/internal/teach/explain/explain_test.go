@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench"
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/explain"
@@ -35,7 +35,7 @@ func tell(t *testing.T, name string, call workload.Call, nodes ...int) *explain.
 }
 
 func spelled(blocks []explain.Block) string {
-	return strings.Join(dataset.Map(blocks, func(b explain.Block) string { return b.Name }), " ")
+	return strings.Join(lo.Map(blocks, func(b explain.Block, _ int) string { return b.Name }), " ")
 }
 
 func end(s *explain.Story) []explain.Holding {
@@ -81,7 +81,7 @@ func holdToMeaning(t *testing.T, s *explain.Story) {
 			want = []uint64{1<<s.Call.Ranks - 1}
 		}
 		if want != nil {
-			require.Equal(t, want, slices.Compact(dataset.Map(h.Output, func(b explain.Block) uint64 { return b.Ranks })), "rank %d of\n%v", rank, s)
+			require.Equal(t, want, slices.Compact(lo.Map(h.Output, func(b explain.Block, _ int) uint64 { return b.Ranks })), "rank %d of\n%v", rank, s)
 		}
 		require.NotContains(t, spelled(h.Output), "?", s)
 	}
@@ -124,7 +124,7 @@ func TestBlocksAreWhatMessagesKeepTogether(t *testing.T) {
 	assert.Equal(t, "a..h", spelled(end(tell(t, "recdoubling", callOf(plan.Allreduce, 8, 100)))[0].Output))
 	ring := tell(t, "ring", callOf(plan.Allreduce, 3, 100))
 	assert.Equal(t, "abc0 abc1 abc2", spelled(end(ring)[0].Output))
-	assert.ElementsMatch(t, []int{136, 132, 132}, dataset.Map(ring.Steps[0].Messages, func(m explain.Message) int { return m.Bytes }))
+	assert.ElementsMatch(t, []int{136, 132, 132}, lo.Map(ring.Steps[0].Messages, func(m explain.Message, _ int) int { return m.Bytes }))
 	assert.Equal(t, "a..Z", spelled(end(tell(t, "dissemination", callOf(plan.Barrier, explain.MaxListed, 0)))[0].Output))
 }
 

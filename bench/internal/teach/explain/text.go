@@ -8,8 +8,10 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/units"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -123,8 +125,8 @@ func (step Step) messages() string {
 	if len(step.Waits) == 0 {
 		return aligned(rows)
 	}
-	waits := dataset.Map(dataset.GroupBy(step.Waits, func(w Wait) int { return w.Peer }), func(group []Wait) string {
-		ranks := dataset.Map(group, func(w Wait) string { return fmt.Sprint(w.Rank) })
+	waits := lo.Map(lo.PartitionBy(step.Waits, func(w prove.Wait) int { return w.Peer }), func(group []prove.Wait, _ int) string {
+		ranks := lo.Map(group, func(w prove.Wait, _ int) string { return fmt.Sprint(w.Rank) })
 		return fmt.Sprintf("%s for %d", strings.Join(ranks, ", "), group[0].Peer)
 	})
 	return aligned(rows) + table.Wrap("  waiting: ", strings.Join(waits, "; "))
@@ -151,7 +153,7 @@ func (s *Story) holdings(all []Holding) string {
 
 // names writes blocks in columns of at least the given width.
 func names(blocks []Block, width int) string {
-	return strings.Join(dataset.Map(blocks, func(b Block) string {
+	return strings.Join(lo.Map(blocks, func(b Block, _ int) string {
 		name := cmp.Or(b.Name, "·")
 		return name + strings.Repeat(" ", max(width-utf8.RuneCountInString(name), 0))
 	}), " ")

@@ -1,11 +1,13 @@
 package predict
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
@@ -73,10 +75,7 @@ func observe(row dataset.Row) (observation, error) {
 }
 
 func (o *observation) findAlgorithms() error {
-	ran := o.Ran
-	if ran == "" {
-		ran = o.Algorithm
-	}
+	ran := cmp.Or(o.Ran, o.Algorithm)
 	if !o.assumed() {
 		alg, err := Resolve(ran, o.call, nil)
 		if o.algorithms = []*plan.Algorithm{alg}; err != nil || ran == result.Auto && alg != shift {
@@ -92,11 +91,8 @@ func (o *observation) findAlgorithms() error {
 	return nil
 }
 
-func byName[T fmt.Stringer](all []T, name string) (found T, ok bool) {
-	if i := slices.IndexFunc(all, func(item T) bool { return item.String() == name }); i >= 0 {
-		return all[i], true
-	}
-	return found, false
+func byName[T fmt.Stringer](all []T, name string) (T, bool) {
+	return lo.Find(all, func(item T) bool { return item.String() == name })
 }
 
 // A network is what measurements must share for one α and β to describe them.
@@ -140,12 +136,12 @@ func gather(rows []dataset.Row, transports []string, note func(string)) ([]obser
 		return nil, fmt.Errorf("it has no timing of a collective%s", strings.Join(append([]string{""}, transports...), " on "))
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("no case can be used: %s", dataset.Few(dataset.Distinct(reasons, func(s string) string { return s })))
+		return nil, fmt.Errorf("no case can be used: %s", dataset.Few(lo.Uniq(reasons)))
 	}
-	for _, same := range dataset.GroupBy(reasons, func(s string) string { return s }) {
+	for _, same := range lo.PartitionBy(reasons, func(s string) string { return s }) {
 		note(fmt.Sprintf("the fit leaves out %s: %s", units.Count(len(same), "case"), same[0]))
 	}
-	networks := dataset.GroupBy(all, observation.network)
+	networks := lo.PartitionBy(all, observation.network)
 	weight := func(group []observation) int {
 		switch {
 		case group[0].Transport == result.Model:
@@ -158,7 +154,7 @@ func gather(rows []dataset.Row, transports []string, note func(string)) ([]obser
 	slices.SortStableFunc(networks, func(a, b []observation) int { return weight(b) - weight(a) })
 	chosen := networks[0]
 	if len(networks) > 1 {
-		others := dataset.Map(networks[1:], func(group []observation) string { return group[0].network().String() })
+		others := lo.Map(networks[1:], func(group []observation, _ int) string { return group[0].network().String() })
 		text := fmt.Sprintf("one α and β describe one network, so the fit takes the cases on %v, and not those on %s", chosen[0].network(), dataset.Few(others))
 		if slices.ContainsFunc(all, func(o observation) bool { return o.Transport != chosen[0].Transport }) {
 			text += "; --transport chooses"
@@ -168,7 +164,7 @@ func gather(rows []dataset.Row, transports []string, note func(string)) ([]obser
 	if slices.ContainsFunc(chosen, observation.assumed) {
 		note("the vendor's algorithm is not known, so each of its times is fitted to, and set beside, the fastest plan at that size")
 	}
-	for _, caveat := range dataset.Caveats(dataset.Map(chosen, func(o observation) dataset.Row { return o.Row })) {
+	for _, caveat := range dataset.Caveats(lo.Map(chosen, func(o observation, _ int) dataset.Row { return o.Row })) {
 		note("about the fit: " + caveat)
 	}
 	return chosen, nil

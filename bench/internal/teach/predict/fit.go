@@ -6,13 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/bench/internal/analyze/fit"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
 	"github.com/tutti-hpc/tutti/plan"
-	"gonum.org/v1/gonum/mat"
 )
 
 // A Fit is a model whose α, β and γ were taken from measurements.
@@ -53,9 +54,10 @@ func NewFit(source string, rows []dataset.Row, transports []string, base cost.Mo
 		withGamma = false
 		note("these cases cannot tell γ from β, so β stands for both; add a collective that reduces nothing, such as alltoall")
 	}
-	const rounds = 6
+	const rounds, knee = 6, 0.1
 	for round, moved := 0, true; moved && round < rounds; round++ {
-		f.solve(withGamma)
+		samples := lo.Map(f.observations, func(o observation, _ int) fit.Sample { return fit.Sample{Path: o.path, Time: o.Time / 1e6} })
+		f.Model = fit.Model(f.Model, samples, knee, withGamma)
 		if moved, err = f.findPaths(); err != nil {
 			return nil, err
 		}
@@ -69,7 +71,7 @@ func NewFit(source string, rows []dataset.Row, transports []string, base cost.Mo
 
 // varies reports whether a ratio differs by a tenth between paths that have it.
 func varies(observations []observation, ratio func(cost.Path) float64) bool {
-	ratios := dataset.Filter(dataset.Map(observations, func(o observation) float64 { return ratio(o.path) }), func(x float64) bool { return !math.IsNaN(x) })
+	ratios := slices.DeleteFunc(lo.Map(observations, func(o observation, _ int) float64 { return ratio(o.path) }), math.IsNaN)
 	return len(ratios) > 1 && slices.Max(ratios) > 1.1*slices.Min(ratios)
 }
 
@@ -92,7 +94,7 @@ func (f *Fit) findPaths() (moved bool, err error) {
 		}
 	}
 	paths := map[int]cost.Path{}
-	for _, group := range dataset.GroupBy(members, func(m member) curve { return m.curve }) {
+	for _, group := range lo.PartitionBy(members, func(m member) curve { return m.curve }) {
 		c := group[0].curve
 		src := newSource(c.alg, c.call, placement(c.call.Ranks, c.nodes), f.Model, len(group) > 1)
 		for _, m := range group {
@@ -110,69 +112,6 @@ func (f *Fit) findPaths() (moved bool, err error) {
 		f.observations[i].path = path
 	}
 	return moved, nil
-}
-
-// Errors are logarithms of predicted over measured time. Beyond knee one counts in
-// proportion and not squared, so that a few stray cases do not drag the fit along.
-const knee = 0.1
-
-func (f *Fit) loss(m cost.Model) (sum float64) {
-	for _, o := range f.observations {
-		if e := math.Abs(math.Log(o.path.Time(m) * 1e6 / o.Time)); e < knee {
-			sum += e * e / 2
-		} else {
-			sum += knee * (e - knee/2)
-		}
-	}
-	return sum
-}
-
-// solve finds the parameters with the least loss on the present paths. None may be negative, so it tries each set of them as zero.
-func (f *Fit) solve(withGamma bool) {
-	least := math.Inf(1)
-	for _, terms := range [][]int{{0}, {1}, {0, 1}, {0, 1, 2}} {
-		if slices.Contains(terms, 2) && !withGamma {
-			continue
-		}
-		// A γ that leaves nothing to β would make moving data free.
-		if m, ok := f.regress(terms); ok && m.Beta >= m.Gamma/100 && f.loss(m) < least-1e-12 {
-			f.Model, least = m, f.loss(m)
-		}
-	}
-}
-
-// regress fits some of α, β and γ, by least squares that it weights anew until they settle.
-func (f *Fit) regress(terms []int) (cost.Model, bool) {
-	m, n := f.Model, len(f.observations)
-	if n < len(terms) {
-		return m, false
-	}
-	parameters, scales := [...]*float64{&m.Alpha, &m.Beta, &m.Gamma}, [...]float64{1e-6, 1e-9, 1e-9}
-	a, b, x := mat.NewDense(n, len(terms), nil), mat.NewVecDense(n, nil), new(mat.VecDense)
-	for pass := range 40 {
-		for i, o := range f.observations {
-			measured, predicted := o.Time/1e6, o.Time/1e6
-			if pass > 0 {
-				predicted = o.path.Time(m)
-			}
-			e := math.Log(predicted / measured)
-			weight := math.Sqrt(knee / max(math.Abs(e), knee))
-			for j, term := range terms {
-				a.Set(i, j, weight*[...]float64{o.path.Messages, o.path.Sent, o.path.Reduced}[term]*scales[term]/predicted)
-			}
-			b.SetVec(i, weight*(1-e-o.path.Copied*m.Copy/predicted))
-		}
-		if err := x.SolveVec(a, b); err != nil {
-			return m, false
-		}
-		old := [...]float64{m.Alpha, m.Beta, m.Gamma}
-		m.Alpha, m.Beta, m.Gamma = 0, 0, 0
-		for j, term := range terms {
-			// A step that would cross zero only nears it.
-			*parameters[term] = max(x.AtVec(j)*scales[term], old[term]/8*float64(min(pass, 1)), 1e-9*scales[term])
-		}
-	}
-	return m, !math.IsNaN(m.Alpha + m.Beta + m.Gamma)
 }
 
 // poorFit is the median error, in percent, beyond which a fit gets a warning.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -28,12 +28,14 @@ type Given struct{ Types, Ops, Roots, Sizes, InPlace bool }
 
 // Ranks returns the rank counts that were measured.
 func (f *Fit) Ranks() []int {
-	return dataset.Sorted(f.observations, func(o observation) int { return o.call.Ranks })
+	ranks := lo.UniqMap(f.observations, func(o observation, _ int) int { return o.call.Ranks })
+	slices.Sort(ranks)
+	return ranks
 }
 
 // Collectives returns the collectives that were measured.
 func (f *Fit) Collectives() []workload.Collective {
-	return dataset.Distinct(f.observations, func(o observation) workload.Collective { return o.call.Collective })
+	return lo.UniqMap(f.observations, func(o observation, _ int) workload.Collective { return o.call.Collective })
 }
 
 // Job is [NewJob] for calls like those that were measured.
@@ -42,13 +44,13 @@ func (f *Fit) Job(spec measure.Spec, given Given, ranks int) Job {
 	for _, collective := range spec.Collectives {
 		s := spec
 		s.Collectives = []workload.Collective{collective}
-		like := dataset.Filter(f.observations, func(o observation) bool { return o.call.Collective == collective })
-		if same := dataset.Filter(like, func(o observation) bool { return o.call.Ranks == ranks }); same != nil {
+		like := lo.Filter(f.observations, func(o observation, _ int) bool { return o.call.Collective == collective })
+		if same := lo.Filter(like, func(o observation, _ int) bool { return o.call.Ranks == ranks }); len(same) > 0 {
 			if like = same; s.RanksPerNode == 0 && same[0].Nodes > 1 {
 				s.RanksPerNode = (ranks + same[0].Nodes - 1) / same[0].Nodes
 			}
 		}
-		if like != nil {
+		if len(like) > 0 {
 			follow(&s, given, like, ranks)
 		}
 		job.Outlines = append(job.Outlines, NewJob(s, ranks).Outlines...)
@@ -58,10 +60,10 @@ func (f *Fit) Job(spec measure.Spec, given Given, ranks int) Job {
 
 // measuredAlgorithms names those of one collective in the catalogue's order. What auto ran counts only if nothing else did.
 func measuredAlgorithms(like []observation) []string {
-	if named := dataset.Filter(like, func(o observation) bool { return o.Algorithm != result.Auto }); named != nil {
+	if named := lo.Filter(like, func(o observation, _ int) bool { return o.Algorithm != result.Auto }); len(named) > 0 {
 		like = named
 	}
-	names, order := dataset.Distinct(like, func(o observation) string { return o.algorithms[0].Name }), measure.Names(like[0].call.Collective)
+	names, order := lo.UniqMap(like, func(o observation, _ int) string { return o.algorithms[0].Name }), measure.Names(like[0].call.Collective)
 	place := func(name string) int {
 		family, _, _ := strings.Cut(name, ":")
 		return slices.Index(order, family)
@@ -71,24 +73,25 @@ func measuredAlgorithms(like []observation) []string {
 }
 
 func follow(s *measure.Spec, given Given, like []observation, ranks int) {
-	most := slices.Max(dataset.Map(like, func(o observation) int { return o.call.Ranks }))
-	like = dataset.Filter(like, func(o observation) bool { return o.call.Ranks == most })
+	most := slices.Max(lo.Map(like, func(o observation, _ int) int { return o.call.Ranks }))
+	like = lo.Filter(like, func(o observation, _ int) bool { return o.call.Ranks == most })
 	if s.Algorithms == nil && !like[0].IsVendor() && like[0].call.Kind != workload.Sendrecv {
 		s.Algorithms = measuredAlgorithms(like)
 	}
 	if !given.Types {
-		s.Types = dataset.Distinct(like, func(o observation) kernel.Type { return o.call.Type })
+		s.Types = lo.UniqMap(like, func(o observation, _ int) kernel.Type { return o.call.Type })
 	}
 	if !given.Ops {
-		s.Ops = dataset.Distinct(like, func(o observation) kernel.Op { return o.call.Op })
+		s.Ops = lo.UniqMap(like, func(o observation, _ int) kernel.Op { return o.call.Op })
 	}
 	if !given.Roots && most <= ranks {
-		s.Roots = dataset.Distinct(like, func(o observation) int { return o.call.Root })
+		s.Roots = lo.UniqMap(like, func(o observation, _ int) int { return o.call.Root })
 	}
 	if !given.InPlace {
 		s.InPlace = slices.ContainsFunc(like, func(o observation) bool { return o.call.InPlace })
 	}
 	if !given.Sizes {
-		s.Sizes = measure.Sizes{Bytes: dataset.Sorted(like, func(o observation) int64 { return o.call.Bytes() })}
+		s.Sizes = measure.Sizes{Bytes: lo.UniqMap(like, func(o observation, _ int) int64 { return o.call.Bytes() })}
+		slices.Sort(s.Sizes.Bytes)
 	}
 }

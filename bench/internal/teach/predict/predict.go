@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/units"
 	"golang.org/x/sync/errgroup"
 )
@@ -228,8 +228,7 @@ func (r Request) time(ctx context.Context, src *source, count int, point *result
 	case errors.Is(err, cost.ErrTooLong):
 		point.Skipped = err.Error()
 	case err != nil && catalog.IsOwn(src.alg) && !errors.Is(err, cost.ErrTooMany):
-		cause := strings.ReplaceAll(err.Error(), "\n  ", "; ") // a finding has a line for each note
-		point.Skipped, point.Failed = cause+"; the command check looks for the smallest case that fails", true
+		point.Skipped, point.Failed = prove.OneLine(err)+"; the command check looks for the smallest case that fails", true
 	case err != nil:
 		return err
 	default:

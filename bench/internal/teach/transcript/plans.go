@@ -65,7 +65,7 @@ func Plans(f *useralgo.Function, c prove.Case) ([]*form.Plan, error) {
 		}
 	})
 	if outcome.Finding != nil {
-		return nil, blame(f, outcome.Finding)
+		return nil, unfinished(f, *outcome.Finding)
 	}
 	if s.Exhausted() {
 		return nil, blame(f, ErrTooManySymbols)

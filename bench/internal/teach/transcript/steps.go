@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -77,7 +76,7 @@ func (s *steps) message(rank int, e unbuffered.Event, ref form.Ref) {
 // of f's messages and reductions. Where they lie means nothing, and copies are
 // left out. Lengths are in elements of f's type, rounded up.
 //
-// If f cannot finish, the error wraps a [prove.Finding].
+// If f cannot finish, the error is a [prove.Finding].
 func Messages(f *useralgo.Function, c prove.Case) ([]*form.Plan, error) { return messages(f, c, false) }
 
 // BufferedMessages is [Messages] with sends that do not wait for their receives.
@@ -109,7 +108,7 @@ func messages(f *useralgo.Function, c prove.Case, buffered bool) ([]*form.Plan, 
 		}
 	})
 	if outcome.Finding != nil {
-		return nil, blame(f, outcome.Finding)
+		return nil, unfinished(f, *outcome.Finding)
 	}
 	return collect(f, ranks)
 }
@@ -126,8 +125,10 @@ func collect(f *useralgo.Function, ranks []steps) ([]*form.Plan, error) {
 }
 
 func blame(f *useralgo.Function, err error) error {
-	if _, found := errors.AsType[*prove.Finding](err); found {
-		return fmt.Errorf("algorithm %s does not finish: %w", f.Algorithm.Name, err)
-	}
 	return fmt.Errorf("algorithm %s cannot be recorded: %w", f.Algorithm.Name, err)
+}
+
+func unfinished(f *useralgo.Function, found prove.Finding) error {
+	found.Lead = fmt.Sprintf("algorithm %s does not finish: ", f.Algorithm.Name)
+	return &found
 }
