@@ -2,10 +2,13 @@ package machine
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/prometheus/procfs"
+	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
 
@@ -20,8 +23,8 @@ type Memory struct {
 // together: what is free, or what their control group leaves if that is less.
 func (m Machine) Memory() (free Memory, known bool) {
 	free, known = systemMemory()
-	if kib, ok := number(m.field("proc/meminfo", "MemAvailable")); ok {
-		free, known = Memory{kib << 10, "is free"}, true
+	if info, _ := system(m, procfs.FS.Meminfo); info.MemAvailableBytes != nil {
+		free, known = Memory{int64(*info.MemAvailableBytes), "is free"}, true
 	}
 	consider := func(dir, limitFile, usageFile, cacheField string) {
 		limit, ok := number(m.text(path.Join(dir, limitFile)))
@@ -42,9 +45,10 @@ func (m Machine) Memory() (free Memory, known bool) {
 
 // AddressSpace returns what this process alone may still map, if ulimit -v bounds it.
 func (m Machine) AddressSpace() (free Memory, limited bool) {
-	limit, limited := number(m.field("proc/self/limits", "Max address space"))
-	usedKiB, _ := number(m.field("proc/self/status", "VmSize"))
-	return Memory{max(limit-usedKiB<<10, 0), "is left under ulimit -v"}, limited
+	limits, known := process(m, procfs.Proc.Limits)
+	status, _ := process(m, procfs.Proc.NewStatus)
+	left := limits.AddressSpace - min(status.VmSize, limits.AddressSpace)
+	return Memory{int64(left), "is left under ulimit -v"}, known && limits.AddressSpace <= math.MaxInt64
 }
 
 // Holds returns an error unless there is room for node more bytes, of which this process maps process.
@@ -82,13 +86,13 @@ func (m Machine) CPUQuota() (cpus float64, limited bool) {
 // those above it, of version 1 or 2. In a container only the top one may exist.
 func (m Machine) controlGroups(controller string) []string {
 	var dirs []string
-	for line := range strings.Lines(m.text("proc/self/cgroup")) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) != 3 || parts[1] != "" && !slices.Contains(strings.Split(parts[1], ","), controller) {
+	hierarchies, _ := process(m, procfs.Proc.Cgroups)
+	for _, h := range hierarchies {
+		if len(h.Controllers) > 0 && !slices.Contains(h.Controllers, controller) {
 			continue
 		}
-		for group := path.Join("/", parts[2]); ; group = path.Dir(group) {
-			dirs = append(dirs, path.Join("sys/fs/cgroup", parts[1], group))
+		for group := path.Join("/", h.Path); ; group = path.Dir(group) {
+			dirs = append(dirs, path.Join("sys/fs/cgroup", strings.Join(h.Controllers, ","), group))
 			if group == "/" {
 				break
 			}

@@ -8,21 +8,43 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// Machine answers questions from the files of a root file system.
-type Machine struct{ Root fs.FS }
+// Machine answers questions from the files under a root folder.
+type Machine struct{ Root string }
 
 // Local returns the machine that this process runs on.
-func Local() Machine { return Machine{os.DirFS("/")} }
+func Local() Machine { return Machine{"/"} }
+
+// system reads one of the files in /proc with procfs.
+func system[T any](m Machine, read func(procfs.FS) (T, error)) (value T, known bool) {
+	proc, err := procfs.NewFS(filepath.Join(m.Root, "proc"))
+	if err == nil {
+		value, err = read(proc)
+	}
+	return value, err == nil
+}
+
+// process reads one of the files in /proc/self with procfs.
+func process[T any](m Machine, read func(procfs.Proc) (T, error)) (value T, known bool) {
+	self, known := system(m, procfs.FS.Self)
+	if !known {
+		return value, false
+	}
+	value, err := read(self)
+	return value, err == nil
+}
 
 // text returns a file's content without surrounding space, or nothing if it cannot be read.
 func (m Machine) text(path string) string {
-	content, _ := fs.ReadFile(m.Root, path)
+	content, _ := os.ReadFile(filepath.Join(m.Root, path))
 	return strings.TrimSpace(string(content))
 }
 
@@ -36,10 +58,8 @@ func (m Machine) field(path, name string) string {
 	return ""
 }
 
-// number reads the first word of text.
 func number(text string) (int64, bool) {
-	word, _, _ := strings.Cut(text, " ")
-	n, err := strconv.ParseInt(word, 10, 64)
+	n, err := strconv.ParseInt(text, 10, 64)
 	return n, err == nil
 }
 
@@ -85,7 +105,7 @@ func ParseCPUs(list string) []int {
 
 // Governors returns the CPU frequency governors in use. Virtual machines have none.
 func (m Machine) Governors() []string {
-	paths, _ := fs.Glob(m.Root, "sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor")
+	paths, _ := fs.Glob(os.DirFS(m.Root), "sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor")
 	var governors []string
 	for _, path := range paths {
 		governors = append(governors, m.text(path))
@@ -110,9 +130,10 @@ func (m Machine) Virtual() bool {
 
 // Load returns the number of runnable processes, averaged over the last minute.
 func (m Machine) Load() (load float64, known bool) {
-	word, _, _ := strings.Cut(m.text("proc/loadavg"), " ")
-	load, err := strconv.ParseFloat(word, 64)
-	return load, err == nil
+	if averages, ok := system(m, procfs.FS.LoadAvg); ok {
+		return averages.Load1, true
+	}
+	return 0, false
 }
 
 // PtraceScope returns Yama's setting. Above 0 it restricts reading another process's memory.
