@@ -38,7 +38,7 @@ gpu-check:
 
 # Measures the tables of docs/performance.md. BENCH='--cases auto --launches 1' is a quick look.
 bench: build
-	go run ./bench/internal/headline --mpibench bin/mpibench $(BENCH)
+	go run ./tools/headline --mpibench bin/mpibench $(BENCH)
 
 # Tests across two hosts that are network namespaces. Needs root.
 two-hosts: build

@@ -8,9 +8,9 @@ import (
 	"log"
 	"math"
 	"runtime"
+	"slices"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/collective"
 )
 
@@ -66,7 +66,8 @@ func measure(c *collective.Comm, bytes int) error {
 			samples[i%len(cases)] = append(samples[i%len(cases)], ms)
 		}
 		for i := range medians {
-			medians[i] = result.Median(samples[i])
+			slices.Sort(samples[i])
+			medians[i] = samples[i][rounds/2]
 		}
 	}
 	if alone, computing, both := medians[0], medians[1], medians[2]; c.Rank() == 0 {

@@ -7,12 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tutti-hpc/tutti/bench/internal/launch"
-	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 //go:embed testdata/loop.c
@@ -39,59 +36,65 @@ func (b *bench) againstLoop(ctx context.Context, command string) ([][]string, er
 		return nil, err
 	}
 	// The two take turns, since the machine drifts.
-	runs, times := make([]result.Run, b.launches), make([]map[string]float64, b.launches)
-	for i := range runs {
-		if runs[i], err = b.once(ctx, trial{launcher: command, ranks: 2, args: autoOnly}); err != nil {
+	var (
+		launch   run
+		compared []row
+	)
+	for range b.launches {
+		if launch, err = b.once(ctx, trial{launcher: command, ranks: 2, args: autoOnly}); err != nil {
 			return nil, err
 		}
-		if times[i], err = timeLoop(ctx, loop); err != nil {
+		largest := launch.Rows[len(launch.Rows)-1].Bytes
+		times, err := timeLoop(ctx, append(loop, strconv.FormatInt(largest, 10)))
+		if err != nil {
 			return nil, err
+		}
+		for _, r := range launch.Rows {
+			if r.Transport == vendor {
+				compared = append(compared, r.against(times[fmt.Sprint(r.Collective, " ", r.Bytes)]))
+			}
 		}
 	}
-	seen := map[string]int{}
 	var rows [][]string
-	for _, c := range curves(runs, func(point []result.Row) []result.Row {
-		vendor := point[len(point)-1]
-		key := fmt.Sprint(vendor.Collective, " ", vendor.Bytes)
-		vendor.Speedup = times[seen[key]][key] / vendor.Time
-		seen[key]++
-		return []result.Row{vendor}
-	}) {
-		row := c.row(describe(runs[0].Header, ""), 0, 0)
-		rows = append(rows, row[:len(row)-1])
+	for _, c := range curves(compared) {
+		cells := c.cells(launch.describe(""), 0, 0)
+		rows = append(rows, cells[:len(cells)-1])
 	}
 	return rows, nil
 }
 
 // buildLoop compiles the loop with the mpicc beside a launcher, and returns the command that runs it on two ranks.
 func (b *bench) buildLoop(ctx context.Context, command string) ([]string, error) {
-	launcher, err := launch.Parse(command)
-	if err != nil {
-		return nil, fmt.Errorf("%s is %w", command, errAbsent)
-	}
-	dir, name := filepath.Split(launcher.MPI.Launcher)
-	compiler := dir + strings.NewReplacer("mpirun", "mpicc", "mpiexec", "mpicc").Replace(name)
-	if _, err := exec.LookPath(compiler); err != nil {
-		return nil, fmt.Errorf("the mpicc of %s is %w", command, errAbsent)
-	}
-	largest, err := units.ParseSize(b.largest)
+	words, err := launcherWords(command)
 	if err != nil {
 		return nil, err
+	}
+	var compiler string
+	for _, word := range words {
+		dir, name := filepath.Split(word)
+		if cc := strings.NewReplacer("mpirun", "mpicc", "mpiexec", "mpicc").Replace(name); cc != name {
+			compiler = dir + cc
+		}
+	}
+	if _, err := exec.LookPath(compiler); err != nil {
+		return nil, fmt.Errorf("the mpicc of %s is %w", command, errAbsent)
 	}
 	source, program := filepath.Join(b.scratch, "loop.c"), filepath.Join(b.scratch, "loop")
 	if err := os.WriteFile(source, loopSource, 0o666); err != nil {
 		return nil, err
 	}
 	_, err = execute(ctx, nil, []string{compiler, "-O2", "-o", program, source})
-	words, _ := launcher.Command(2, launch.ThisHost(), []string{program, strconv.FormatInt(largest, 10)})
-	return words, err
+	return slices.Concat(words, []string{"-n", "2", program}), err
 }
+
+// permissive lets Open MPI run as root, and on two threads of one core, as mpibench does.
+var permissive = []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1"}
 
 // timeLoop returns the microseconds of each collective and size, by keys like "allreduce 8".
 func timeLoop(ctx context.Context, words []string) (map[string]float64, error) {
-	lines, err := execute(ctx, nil, words)
+	output, err := execute(ctx, permissive, words)
 	times := map[string]float64{}
-	for _, line := range lines {
+	for line := range strings.Lines(string(output)) {
 		var (
 			collective string
 			bytes      int64

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -23,15 +23,15 @@ func (b *bench) tuned(ctx context.Context) {
 			problems = append(problems, err)
 		}
 		for _, c := range againstBest(runs) {
-			rows = append(rows, c.row(describe(runs[0].Header, ""), 0, 1/1.1))
+			rows = append(rows, c.cells(runs[0].describe(""), 0, 1/1.1))
 		}
 	}
 	b.table(heading("best"), rows, problems)
 }
 
-func (b *bench) afterTune(ctx context.Context, ranks int) ([]result.Run, error) {
+func (b *bench) afterTune(ctx context.Context, ranks int) ([]run, error) {
 	table := filepath.Join(b.scratch, "tuning.txt")
-	names := []string{result.Auto}
+	names := []string{auto}
 	for _, alg := range slices.Concat(catalog.For(plan.Allreduce), catalog.For(plan.Alltoall)) {
 		// On one node the node-aware algorithms come down to one of the others.
 		if !catalog.NodeAware(alg) {
@@ -55,16 +55,16 @@ func (b *bench) afterTune(ctx context.Context, ranks int) ([]result.Run, error) 
 // againstBest returns auto's curves, in which the speed-up at each size is that
 // over the named algorithm that is best there. Best is judged over all launches:
 // the least of many noisy times in one launch would be nobody's true time.
-func againstBest(runs []result.Run) []*curve {
+func againstBest(runs []run) []*curve {
 	var best []*curve
-	for _, rival := range curves(runs, againstEach) {
+	for _, rival := range curves(lo.FlatMap(runs, func(r run, _ int) []row { return againstEach(r.Rows) })) {
 		if len(best) == 0 || best[len(best)-1].collective != rival.collective {
-			best = append(best, &curve{rival.collective, result.Auto, map[int64][]result.Row{}})
+			best = append(best, &curve{rival.collective, auto, map[int64][]row{}})
 		}
-		auto := best[len(best)-1]
+		ours := best[len(best)-1]
 		for size, rows := range rival.rows {
-			if auto.rows[size] == nil || rival.median(size, speedup) < auto.median(size, speedup) {
-				auto.rows[size] = rows
+			if ours.rows[size] == nil || rival.speedup(size) < ours.speedup(size) {
+				ours.rows[size] = rows
 			}
 		}
 	}
@@ -72,12 +72,13 @@ func againstBest(runs []result.Run) []*curve {
 }
 
 // againstEach returns, under the name of each named algorithm, the row of auto's own choice with its speed-up over that algorithm.
-func againstEach(rows []result.Row) (each []result.Row) {
-	auto := rows[slices.IndexFunc(rows, func(r result.Row) bool { return r.Algorithm == result.Auto && r.Requested == "" })]
-	for _, row := range rows {
-		if row.Algorithm != result.Auto && row.Valid() {
-			auto.Algorithm, auto.Speedup = row.Algorithm+" "+row.Requested, row.Time/auto.Time
-			each = append(each, auto)
+func againstEach(rows []row) (each []row) {
+	for _, r := range rows {
+		// Of auto's rows, that of the transport "fastest" comes first.
+		ours, found := lo.Find(rows, func(o row) bool { return o.Algorithm == auto && o.Collective == r.Collective && o.Bytes == r.Bytes })
+		if found && r.Algorithm != auto {
+			ours.Algorithm = r.Algorithm + " " + r.Transport
+			each = append(each, ours.against(r.Time))
 		}
 	}
 	return each

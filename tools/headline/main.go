@@ -1,8 +1,8 @@
 // Headline measures the figures that Tutti's speed is judged by, and prints
 // them as Markdown beside their targets and the machine's limits.
 //
-// It drives a built mpibench. Each figure is the vendor's time over ours, as a
-// geometric mean over sizes, and the median of that over several launches.
+// It drives a built mpibench and reads the JSON that it prints. Each figure is mpibench's
+// speed-up, as a geometric mean over sizes, and the median of that over several launches.
 package main
 
 import (
@@ -17,8 +17,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/pflag"
-	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
-	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A bench holds the flags, and what all sections need.
@@ -56,13 +54,13 @@ var sections = []section{
 }
 
 func main() {
-	if err := run(); err != nil {
+	if err := headline(); err != nil {
 		fmt.Fprintln(os.Stderr, "headline:", err)
 		os.Exit(2)
 	}
 }
 
-func run() error {
+func headline() error {
 	var names []string
 	for _, s := range sections {
 		names = append(names, s.name)
@@ -94,10 +92,13 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	host := machine.Local()
-	fmt.Fprintf(b.out, "%s, %s. Float32 sums. A speed-up is the vendor's time over ours: the geometric mean over\n"+
+	probe, err := measure(ctx, nil, b.mpibench, "--engine", "local", "--np", "1", "--collective", "barrier", "--samples", "1")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(b.out, "%s, %d CPUs. Float32 sums. A speed-up is the vendor's time over ours: the geometric mean over\n"+
 		"sizes that double up to %s, and the median of that over launches (%d). The lowest is that of the worst size.\n",
-		host.CPU(), units.Count(host.Cores(), "core"), b.largest, b.launches)
+		probe.Machine.CPU, probe.Machine.CPUs, b.largest, b.launches)
 	for _, s := range sections {
 		if slices.Contains(*chosen, s.name) && ctx.Err() == nil {
 			fmt.Fprintf(b.out, "\n### %s\n\n", s.title)
