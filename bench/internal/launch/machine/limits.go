@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
-	"github.com/tutti-hpc/tutti/bench/internal/result/units"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
 

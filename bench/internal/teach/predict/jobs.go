@@ -28,14 +28,14 @@ type Given struct{ Types, Ops, Roots, Sizes, InPlace bool }
 
 // Ranks returns the rank counts that were measured.
 func (f *Fit) Ranks() []int {
-	ranks := lo.UniqMap(f.observations, func(o observation, _ int) int { return o.call.Ranks })
+	ranks := lo.Uniq(lo.Map(f.observations, func(o observation, _ int) int { return o.call.Ranks }))
 	slices.Sort(ranks)
 	return ranks
 }
 
 // Collectives returns the collectives that were measured.
 func (f *Fit) Collectives() []workload.Collective {
-	return lo.UniqMap(f.observations, func(o observation, _ int) workload.Collective { return o.call.Collective })
+	return lo.Uniq(lo.Map(f.observations, func(o observation, _ int) workload.Collective { return o.call.Collective }))
 }
 
 // Job is [NewJob] for calls like those that were measured.
@@ -63,7 +63,7 @@ func measuredAlgorithms(like []observation) []string {
 	if named := lo.Filter(like, func(o observation, _ int) bool { return o.Algorithm != result.Auto }); len(named) > 0 {
 		like = named
 	}
-	names, order := lo.UniqMap(like, func(o observation, _ int) string { return o.algorithms[0].Name }), measure.Names(like[0].call.Collective)
+	names, order := lo.Uniq(lo.Map(like, func(o observation, _ int) string { return o.algorithms[0].Name })), measure.Names(like[0].call.Collective)
 	place := func(name string) int {
 		family, _, _ := strings.Cut(name, ":")
 		return slices.Index(order, family)
@@ -79,19 +79,19 @@ func follow(s *measure.Spec, given Given, like []observation, ranks int) {
 		s.Algorithms = measuredAlgorithms(like)
 	}
 	if !given.Types {
-		s.Types = lo.UniqMap(like, func(o observation, _ int) kernel.Type { return o.call.Type })
+		s.Types = lo.Uniq(lo.Map(like, func(o observation, _ int) kernel.Type { return o.call.Type }))
 	}
 	if !given.Ops {
-		s.Ops = lo.UniqMap(like, func(o observation, _ int) kernel.Op { return o.call.Op })
+		s.Ops = lo.Uniq(lo.Map(like, func(o observation, _ int) kernel.Op { return o.call.Op }))
 	}
 	if !given.Roots && most <= ranks {
-		s.Roots = lo.UniqMap(like, func(o observation, _ int) int { return o.call.Root })
+		s.Roots = lo.Uniq(lo.Map(like, func(o observation, _ int) int { return o.call.Root }))
 	}
 	if !given.InPlace {
 		s.InPlace = slices.ContainsFunc(like, func(o observation) bool { return o.call.InPlace })
 	}
 	if !given.Sizes {
-		s.Sizes = measure.Sizes{Bytes: lo.UniqMap(like, func(o observation, _ int) int64 { return o.call.Bytes() })}
+		s.Sizes = measure.Sizes{Bytes: lo.Uniq(lo.Map(like, func(o observation, _ int) int64 { return o.call.Bytes() }))}
 		slices.Sort(s.Sizes.Bytes)
 	}
 }
