@@ -21,6 +21,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/spawn"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/output/live"
+	"github.com/tutti-hpc/tutti/bench/internal/output/outfile"
 	"github.com/tutti-hpc/tutti/bench/internal/output/progress"
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -223,11 +224,8 @@ func (f *predicting) loadFit(note func(string)) (*predict.Fit, error) {
 	if set.Empty() && len(set.Warnings) > 0 {
 		return nil, errors.New(strings.TrimPrefix(strings.TrimSpace(table.Printable(set.Warnings[0].String())), f.fit+": "))
 	}
-	if source, err := os.Stat(f.out.path); err == nil && slices.ContainsFunc(set.Files, func(path string) bool {
-		input, err := os.Stat(path)
-		return err == nil && os.SameFile(source, input)
-	}) {
-		return nil, errors.New("--out names the same file, whose measurements would be lost")
+	if err := outfile.CheckNoInput(f.out.path, set.Files); err != nil {
+		return nil, err
 	}
 	plain := func(text string) { note(table.Printable(text)) }
 	for _, w := range set.Warnings {

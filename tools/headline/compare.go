@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/internal/units"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -61,7 +62,7 @@ func (c *curve) means() []float64 {
 func (c *curve) times(size int64) string {
 	ours := c.median(size, func(r row) float64 { return r.Time })
 	other := c.median(size, func(r row) float64 { return r.Time * r.Speedup })
-	return fmt.Sprintf("%s: %s / %s", sizeName(size), figure(ours), figure(other))
+	return fmt.Sprintf("%s: %s / %s", units.Size(size), units.Figure(ours), units.Figure(other))
 }
 
 func (c *curve) cells(name string, target, floor float64) []string {
@@ -73,7 +74,7 @@ func (c *curve) cells(name string, target, floor float64) []string {
 	}
 	return []string{
 		name, contender, fmt.Sprintf("**%.2f** (%.2f–%.2f)", median(means), slices.Min(means), slices.Max(means)),
-		fmt.Sprintf("%.2f at %s", c.speedup(worst), sizeName(worst)),
+		fmt.Sprintf("%.2f at %s", c.speedup(worst), units.Size(worst)),
 		c.times(sizes[0]), c.times(sizes[len(sizes)-1]), verdict(median(means), c.speedup(worst), target, floor),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 const limitSamples = 101
@@ -23,8 +24,8 @@ func (b *bench) limits(context.Context) {
 	)
 	add := func(what, unit string, samples []float64) {
 		slices.Sort(samples)
-		rows = append(rows, []string{what, figure(median(samples)) + " " + unit,
-			figure(samples[limitSamples/10]) + "–" + figure(samples[limitSamples-1-limitSamples/10])})
+		rows = append(rows, []string{what, units.Figure(median(samples)) + " " + unit,
+			units.Figure(samples[limitSamples/10]) + "–" + units.Figure(samples[limitSamples-1-limitSamples/10])})
 	}
 	if runtime.GOMAXPROCS(0) > 1 {
 		add("One cache line, from core to core", "ns", handOver())
@@ -32,7 +33,7 @@ func (b *bench) limits(context.Context) {
 		problems = append(problems, fmt.Errorf("a second core is %w", errAbsent))
 	}
 	for _, size := range []int{32 << 10, 1 << 20, 16 << 20} {
-		name := sizeName(int64(size))
+		name := units.Size(int64(size))
 		add("Go's `copy` of "+name+" on one core", "GB/s", bandwidth(size, func(dst, src []byte) { copy(dst, src) }))
 		add("Tutti's copy of "+name+" on one core", "GB/s", bandwidth(size, func(dst, src []byte) {
 			kernel.Copy(unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), size)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tutti-hpc/tutti/internal/job/launcher"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
@@ -24,7 +25,7 @@ func TestRankOutlivesOneThatHasExited(t *testing.T) {
 		return
 	}
 	runtime.LockOSThread()
-	launch, _ := mpi.Launched()
+	launch, _ := launcher.Launched()
 	_, err := mpi.Start(launch, mpi.Serialized)
 	require.NoError(t, err)
 	require.NoError(t, mpi.Finalize())

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -149,4 +150,10 @@ func TestJumpAt(t *testing.T) {
 		_, got := JumpAt(points, i)
 		require.Equal(t, want, got, i)
 	}
+}
+
+func TestLineIgnoresACallOfNoBytes(t *testing.T) {
+	line, err := AlphaBeta([]Point{{Time: 0.05}, {Bytes: 4, Time: 7}, {Bytes: 8, Time: 9}, {Bytes: 64, Time: 37}})
+	require.NoError(t, err)
+	assert.InEpsilon(t, 5, line.Alpha, 1e-6)
 }

@@ -36,9 +36,9 @@ var ErrTooFew = errors.New("a fit takes times at three or more sizes")
 
 // AlphaBeta returns the line that is closest to the points, in the sense of [Model].
 // Points may come in any order; those of one size count as their median,
-// and those without a time are left out.
+// and those without a time are left out. So is that of no bytes, for which a library may send nothing at all.
 func AlphaBeta(points []Point) (Line, error) {
-	points = tidy(points)
+	points = slices.DeleteFunc(tidy(points), func(p Point) bool { return p.Bytes == 0 })
 	if len(points) < 3 {
 		return Line{}, ErrTooFew
 	}
@@ -46,8 +46,8 @@ func AlphaBeta(points []Point) (Line, error) {
 	for i, p := range points {
 		samples[i] = Sample{cost.Path{Messages: 1, Sent: p.Bytes}, p.Time}
 	}
-	const knee = 0.05 // one curve strays less than the times of several algorithms do
-	m := Model(cost.Model{}, samples, knee, false)
+	// One curve strays less than the times of several algorithms do, and mostly upward, where a protocol changes.
+	m := Model(cost.Model{}, samples, Loss{Knee: 0.05, Floor: true}, false)
 	line, wrong := Line{Alpha: m.Alpha, Beta: m.Beta}, make([]float64, len(points))
 	for i, p := range points {
 		wrong[i] = math.Abs(line.At(p.Bytes)/p.Time - 1)

@@ -25,11 +25,25 @@ func (s Sample) amount(term int) float64 {
 	return [...]float64{alpha: s.Path.Messages, beta: s.Path.Sent, gamma: s.Path.Reduced}[term]
 }
 
+// Loss says what a wrong time costs. Errors are relative, so a short time counts as much as a long one.
+type Loss struct {
+	// Knee is the error beyond which it counts in proportion and not squared (Huber's loss), so that a few stray cases do not drag the fit along.
+	Knee float64
+	// Floor measures an error as a share of the measured time, so no slow case counts for more than 1, and a fit follows
+	// the fast ones. Otherwise an error is the logarithm of the ratio, and twice the time is as wrong as half of it.
+	Floor bool
+}
+
+// errorOf returns the error of a predicted time, and its derivative by that time.
+func (l Loss) errorOf(predicted, measured float64) (e, slope float64) {
+	if l.Floor {
+		return predicted/measured - 1, 1 / measured
+	}
+	return math.Log(predicted / measured), 1 / predicted
+}
+
 // Model returns base with the α, β and γ that are closest to the samples. No term is negative, and γ is 0 unless withGamma is set.
-//
-// Errors are logarithms of predicted over measured time, so a short time counts as much as a long one. Beyond knee
-// an error counts in proportion and not squared (Huber's loss), so that a few stray cases do not drag the fit along.
-func Model(base cost.Model, samples []Sample, knee float64, withGamma bool) cost.Model {
+func Model(base cost.Model, samples []Sample, loss Loss, withGamma bool) cost.Model {
 	choices := [][]int{{alpha}, {beta}, {alpha, beta}} // the other terms are 0
 	if withGamma {
 		choices = append(choices, []int{alpha, beta, gamma})
@@ -37,26 +51,27 @@ func Model(base cost.Model, samples []Sample, knee float64, withGamma bool) cost
 	best, least := base, math.Inf(1)
 	for _, terms := range choices {
 		// A γ that leaves nothing to β would make moving data free.
-		if m, ok := regress(base, samples, knee, terms); ok && m.Beta >= m.Gamma/100 && loss(m, samples, knee) < least-1e-12 {
-			best, least = m, loss(m, samples, knee)
+		if m, ok := regress(base, samples, loss, terms); ok && m.Beta >= m.Gamma/100 && loss.of(m, samples) < least-1e-12 {
+			best, least = m, loss.of(m, samples)
 		}
 	}
 	return best
 }
 
-func loss(m cost.Model, samples []Sample, knee float64) (sum float64) {
+func (l Loss) of(m cost.Model, samples []Sample) (sum float64) {
 	for _, s := range samples {
-		if e := math.Abs(math.Log(s.Path.Time(m) / s.Time)); e < knee {
+		e, _ := l.errorOf(s.Path.Time(m), s.Time)
+		if e = math.Abs(e); e < l.Knee {
 			sum += e * e / 2
 		} else {
-			sum += knee * (e - knee/2)
+			sum += l.Knee * (e - l.Knee/2)
 		}
 	}
 	return sum
 }
 
 // regress fits some terms, by least squares that it weights anew until they settle.
-func regress(m cost.Model, samples []Sample, knee float64, terms []int) (cost.Model, bool) {
+func regress(m cost.Model, samples []Sample, loss Loss, terms []int) (cost.Model, bool) {
 	// A term's scale is the value at which it alone would be all the time of some sample.
 	scales := slices.Repeat([]float64{math.Inf(1)}, len(terms))
 	for j, term := range terms {
@@ -76,12 +91,12 @@ func regress(m cost.Model, samples []Sample, knee float64, terms []int) (cost.Mo
 			if pass > 0 {
 				predicted = s.Path.Time(m)
 			}
-			e := math.Log(predicted / s.Time)
-			weight := math.Sqrt(knee / max(math.Abs(e), knee))
+			e, slope := loss.errorOf(predicted, s.Time)
+			weight := math.Sqrt(loss.Knee / max(math.Abs(e), loss.Knee))
 			for j, term := range terms {
-				a.Set(i, j, weight*s.amount(term)*scales[j]/predicted)
+				a.Set(i, j, weight*s.amount(term)*scales[j]*slope)
 			}
-			b.SetVec(i, weight*(1-e-s.Path.Copied*m.Copy/predicted))
+			b.SetVec(i, weight*((predicted-s.Path.Copied*m.Copy)*slope-e))
 		}
 		if err := x.SolveVec(a, b); err != nil {
 			return m, false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/explain"
+	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -57,7 +58,7 @@ func Steps(s *explain.Story) (Figure, error) {
 		wider: max(stepGutter+d.lane*vg.Length(s.Call.Ranks)-textWidth, 0),
 	}
 	if s.Mistake != nil {
-		f.caveats = strings.Split(s.Mistake.Error(), "\n")
+		f.caveats = prove.Lines(s.Mistake)
 	}
 	if height, _ := f.layOut(); height*f.width() > maxArea || max(height, f.width()) > maxSide {
 		return Figure{}, errors.New("the diagram would be too large to read; choose fewer ranks")

@@ -57,7 +57,7 @@ func NewFit(source string, rows []dataset.Row, transports []string, base cost.Mo
 	const rounds, knee = 6, 0.1
 	for round, moved := 0, true; moved && round < rounds; round++ {
 		samples := lo.Map(f.observations, func(o observation, _ int) fit.Sample { return fit.Sample{Path: o.path, Time: o.Time / 1e6} })
-		f.Model = fit.Model(f.Model, samples, knee, withGamma)
+		f.Model = fit.Model(f.Model, samples, fit.Loss{Knee: knee}, withGamma)
 		if moved, err = f.findPaths(); err != nil {
 			return nil, err
 		}

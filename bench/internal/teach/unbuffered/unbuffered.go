@@ -95,7 +95,7 @@ func Run(cfg Config, f func(*collective.Comm) error) Outcome {
 		cfg.Buffered, cfg.Observe = true, nil
 		again := run(cfg, f)
 		if outcome.Running = again.Running; again.Finding == nil {
-			found.Text += "; " + prove.Hidden
+			found.Text, found.Hidden = found.Text+"; "+prove.Hidden, true
 			found.Notes = append(found.Notes, "a Send may wait until its Recv has begun; Sendrecv does both at the same time")
 		}
 	}
