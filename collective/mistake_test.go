@@ -240,7 +240,7 @@ var causes = program("causes", func(c *collective.Comm) error {
 	is := func(err, cause error, op string, peer int) error {
 		failed, ok := errors.AsType[*collective.Error](err)
 		if !ok || !errors.Is(err, cause) || failed.Op != op || failed.Rank != rank || failed.Peer != peer {
-			return fmt.Errorf("want %q in %s with peer %d, got %+v", cause, op, peer, failed)
+			return fmt.Errorf("want %w in %s with peer %d, got: %w", cause, op, peer, err)
 		}
 		return nil
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/check"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/plan"
 )

@@ -79,7 +79,7 @@ func (p *program) diagnose(inputs []string, f diagnosing) error {
 	if f.format == "json" {
 		err = report.WriteJSON(p.stdout)
 	} else {
-		err = report.Print(p.stdout, f.all, table.Printable)
+		err = report.Print(p.stdout, f.all)
 	}
 	switch missed := slices.IndexFunc(report.Unread, func(path string) bool { return slices.Contains(inputs, path) }); {
 	case err != nil:

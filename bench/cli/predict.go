@@ -26,7 +26,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/bench/internal/teach/predict"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict/simgrid"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
 )
 

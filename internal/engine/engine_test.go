@@ -61,8 +61,8 @@ func (r *rank) steps(name string, buffer []int64, steps ...[]form.Op) error {
 	return r.run(name, r.compile(&form.Plan{Steps: steps}, math.MaxInt), buffer, buffer)
 }
 
-func send(to, offset, n int) form.Op {
-	return form.Op{Kind: form.Send, Peer: to, A: form.Ref{Place: form.Out, Off: offset, Len: n}}
+func send(to, n int) form.Op {
+	return form.Op{Kind: form.Send, Peer: to, A: form.Ref{Place: form.Out, Len: n}}
 }
 
 func receive(from, offset, n int) form.Op {
@@ -139,7 +139,7 @@ func TestSendsSeeTheBufferAsItWasWhenTheStepBegan(t *testing.T) {
 	errs := onRanks(fakenet.Config{Nodes: []int{0, 0, 1, 1}, Delay: 200}, func(r *rank) error {
 		next, previous := (r.Rank+1)%4, (r.Rank+3)%4
 		buffer := vector(n, func(i int) int { return r.Rank*n + i })
-		if err := r.steps("shift", buffer, []form.Op{send(next, 0, n), receive(previous, 0, n)}); err != nil {
+		if err := r.steps("shift", buffer, []form.Op{send(next, n), receive(previous, 0, n)}); err != nil {
 			return err
 		}
 		assert.Equal(t, vector(n, func(i int) int { return previous*n + i }), buffer)
@@ -153,9 +153,9 @@ func TestWaitForTheNetworkKeepsTheRingsGoing(t *testing.T) {
 	const n = 5000
 	errs := onRanks(fakenet.Config{Nodes: []int{0, 0, 1}}, func(r *rank) error {
 		return r.steps("relay", make([]int64, n+1), [][][]form.Op{
-			{{send(1, 0, n), receive(2, n, 1)}},
-			{{receive(0, 0, n)}, {send(2, 0, 1)}},
-			{{receive(1, 0, 1)}, {send(0, 0, 1)}},
+			{{send(1, n), receive(2, n, 1)}},
+			{{receive(0, 0, n)}, {send(2, 1)}},
+			{{receive(1, 0, 1)}, {send(0, 1)}},
 		}[r.Rank]...)
 	})
 	require.NoError(t, errors.Join(errs...))
@@ -178,7 +178,7 @@ func TestBrokenMessageNamesItsStepAndStopsAllRanks(t *testing.T) {
 		return nil
 	}}
 	errs := onRanks(cfg, func(r *rank) error {
-		round := []form.Op{send((r.Rank+1)%3, 0, 1), receive((r.Rank+2)%3, 1, 1)}
+		round := []form.Op{send((r.Rank+1)%3, 1), receive((r.Rank+2)%3, 1, 1)}
 		return r.steps("rounds", make([]int64, 2), slices.Repeat([][]form.Op{round}, 9)...)
 	})
 	requireFault(t, errs[2], fault.Error{Op: "rounds", Rank: 2, Peer: 1, Step: 2, Err: cut})
@@ -194,7 +194,7 @@ func TestDisagreementIsFoundBeforeAnythingIsStored(t *testing.T) {
 			errs := onRanks(fakenet.Config{Nodes: nodes}, func(r *rank) error {
 				buffer := vector(4, func(int) int { return r.Rank + 1 })
 				if r.Rank == 0 {
-					return r.steps(name, buffer, []form.Op{send(1, 0, n)})
+					return r.steps(name, buffer, []form.Op{send(1, n)})
 				}
 				defer func() { assert.NotContains(t, buffer, int64(1)) }()
 				return r.steps("this", buffer, []form.Op{receive(0, 0, 3)})

@@ -3,9 +3,9 @@ package measure
 import (
 	"strings"
 
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/transcript"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/transcript"
 	"github.com/tutti-hpc/tutti/internal/comm"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"

@@ -50,8 +50,8 @@ func (s scene) examine(t *testing.T) (diagnose.Report, string) {
 	}
 	report := diagnose.Examine(dataset.Options{Debug: debug.Add, Ranks: s.ranks}.Gather([]string{dir}), &debug, peaks)
 	require.NoError(t, report.WriteJSON(new(strings.Builder)))
-	require.NoError(t, report.Print(&text, false, func(line string) string { return strings.ReplaceAll(line, dir+string(filepath.Separator), "") }))
-	return report, text.String()
+	require.NoError(t, report.Print(&text, false))
+	return report, strings.ReplaceAll(text.String(), dir+string(filepath.Separator), "")
 }
 
 func play(t *testing.T, scenes map[string]scene) {

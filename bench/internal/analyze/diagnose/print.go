@@ -9,18 +9,18 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // The most evidence of one finding, and the most curves, that are printed unless all are asked for.
 const mostEvidence, mostNoteEvidence, mostCurves = 5, 3, 20
 
-// Print writes the report for people. Text from a file passes through clean.
-func (r Report) Print(w io.Writer, all bool, clean func(string) string) error {
-	p := &page{all: all, clean: clean}
+// Print writes the report for people.
+func (r Report) Print(w io.Writer, all bool) error {
+	p := &page{all: all}
 	for _, f := range r.Findings {
 		p.finding(f)
 	}
@@ -45,12 +45,11 @@ func (r Report) verdict() string {
 
 type page struct {
 	bytes.Buffer
-	all   bool
-	clean func(string) string
+	all bool
 }
 
 func (p *page) line(format string, args ...any) {
-	p.WriteString(p.clean(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(table.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 func (p *page) finding(f Finding) {
@@ -94,17 +93,16 @@ func (p *page) curves(curves []*curve) {
 		shown = groups[:min(len(groups), mostCurves)]
 	}
 	folder := commonFolder(curves)
-	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "file\tcurve\tranks\tnodes\tlatency µs\tbus GB/s\tof peak\tα µs\tβ ns/B\tfit ±\tjumps at")
+	rows := [][]string{{"file", "curve", "ranks", "nodes", "latency µs", "bus GB/s", "of peak", "α µs", "β ns/B", "fit ±", "jumps at"}}
 	for _, group := range shown {
 		c := median(group)
 		file := strings.TrimPrefix(c.path, folder)
 		if len(group) > 1 {
 			file += fmt.Sprintf(" (median of %d)", len(group))
 		}
-		fmt.Fprintln(table, strings.Join(lo.Map(append([]string{file}, c.cells()...), func(cell string, _ int) string { return cmp.Or(p.clean(cell), "-") }), "\t"))
+		rows = append(rows, lo.Map(append([]string{file}, c.cells()...), func(cell string, _ int) string { return cmp.Or(cell, "-") }))
 	}
-	_ = table.Flush() // a buffer takes any write
+	fmt.Fprint(p, table.Align("", rows))
 	if rest := len(groups) - len(shown); rest > 0 {
 		p.line("and %d more, which --all lists", rest)
 	}

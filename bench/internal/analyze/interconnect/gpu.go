@@ -23,7 +23,7 @@ var gpus = []struct {
 func OfGPU(model string) (link Link, ranks int, ok bool) {
 	for _, g := range gpus {
 		if g.model.MatchString(model) {
-			return table[slices.IndexFunc(table, func(l Link) bool { return l.Name == g.link })], g.ranks, true
+			return named[slices.IndexFunc(named, func(l Link) bool { return l.Name == g.link })], g.ranks, true
 		}
 	}
 	return Link{}, 0, false

@@ -28,7 +28,7 @@ func TestNames(t *testing.T) {
 	}
 	var listing strings.Builder
 	require.NoError(t, Print(&listing))
-	for _, link := range table {
+	for _, link := range named {
 		p, err := parse(link.Name + ":2")
 		require.NoError(t, err)
 		require.Equal(t, Peak{link, 2}, p)

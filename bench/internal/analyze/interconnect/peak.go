@@ -95,7 +95,7 @@ func parseFigure(m []string) (Peak, error) {
 func find(name string) (Link, error) {
 	want := gigabitE.ReplaceAllString(spellings.Replace(strings.ToLower(name)), "eth$1")
 	var near []string
-	for _, link := range table {
+	for _, link := range named {
 		have := spellings.Replace(link.Name)
 		if have == want || have == "ib"+want {
 			return link, nil
@@ -104,7 +104,7 @@ func find(name string) (Link, error) {
 			near = append(near, link.Name)
 		}
 	}
-	if len(near) > 0 && len(near) < len(table) {
+	if len(near) > 0 && len(near) < len(named) {
 		return Link{}, fmt.Errorf("%q names no single link; choose from %s", name, strings.Join(near, ", "))
 	}
 	return Link{}, fmt.Errorf("%q is neither a bandwidth, like 450GB/s or 400Gb/s, nor a link that mpibench diagnose --links lists", name)

@@ -4,23 +4,25 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"text/tabwriter"
+
+	"github.com/tutti-hpc/tutti/bench/internal/output/table"
 )
 
 // Print writes the named links as a table, with their sources as footnotes.
 func Print(w io.Writer) error {
 	var sources []string
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "name\tclass\tGB/s one way\tboth ways\tof\tsource")
-	for _, l := range table {
+	rows := [][]string{{"name", "class", "GB/s one way", "both ways", "of", "source"}}
+	for _, l := range named {
 		if !slices.Contains(sources, l.Source) {
 			sources = append(sources, l.Source)
 		}
-		fmt.Fprintf(out, "%s\t%s\t%g\t%g\t%s\t[%d]\n", l.Name, l.Class, l.GBs, 2*l.GBs, l.Of, 1+slices.Index(sources, l.Source))
+		note := fmt.Sprintf("[%d]", 1+slices.Index(sources, l.Source))
+		rows = append(rows, []string{l.Name, fmt.Sprint(l.Class), fmt.Sprint(l.GBs), fmt.Sprint(2 * l.GBs), l.Of, note})
 	}
-	fmt.Fprint(out, "\nBenchmarks count one way; data sheets often add both. NAME:N is N links, as in ib-ndr:8 for 8 ports a node.\n\n")
+	text := table.Align("llrr", rows) + "\nBenchmarks count one way; data sheets often add both. NAME:N is N links, as in ib-ndr:8 for 8 ports a node.\n\n"
 	for i, source := range sources {
-		fmt.Fprintf(out, "[%d] %s\n", i+1, source)
+		text += fmt.Sprintf("[%d] %s\n", i+1, source)
 	}
-	return out.Flush()
+	_, err := io.WriteString(w, text)
+	return err
 }

@@ -34,7 +34,7 @@ const (
 	lineRate = "the line rate in the name, over 8"
 )
 
-var table = []Link{
+var named = []Link{
 	{Name: "nvlink2", Class: GPU, GBs: 150, Of: "the 6 links of a V100", Source: bekman},
 	{Name: "nvlink3", Class: GPU, GBs: 300, Of: "the 12 links of an A100", Source: bekman},
 	{Name: "nvlink4", Class: GPU, GBs: 450, Of: "the 18 links of an H100, H200 or GH200", Source: bekman},

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/sourceline"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/plan"

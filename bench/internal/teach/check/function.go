@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/transcript"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/unbuffered"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/verify"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/transcript"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"

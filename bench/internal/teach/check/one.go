@@ -2,7 +2,7 @@ package check
 
 import (
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/plan"
 )

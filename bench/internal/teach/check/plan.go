@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/sourceline"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/plan/record"

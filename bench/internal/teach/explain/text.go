@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/samber/lo"
@@ -122,13 +121,13 @@ func (step Step) messages() string {
 		rows = append(rows, []string{fmt.Sprintf("%d → %d", m.From, m.To), size, names(m.Blocks, 0)})
 	}
 	if len(step.Waits) == 0 {
-		return aligned(rows)
+		return table.Align("", rows)
 	}
 	waits := lo.Map(lo.PartitionBy(step.Waits, func(w prove.Wait) int { return w.Peer }), func(group []prove.Wait, _ int) string {
 		ranks := lo.Map(group, func(w prove.Wait, _ int) string { return fmt.Sprint(w.Rank) })
 		return fmt.Sprintf("%s for %d", strings.Join(ranks, ", "), group[0].Peer)
 	})
-	return aligned(rows) + table.Wrap("  waiting: ", strings.Join(waits, "; "))
+	return table.Align("", rows) + table.Wrap("  waiting: ", strings.Join(waits, "; "))
 }
 
 func (s *Story) holdings(all []Holding) string {
@@ -147,7 +146,7 @@ func (s *Story) holdings(all []Holding) string {
 	for rank, h := range all {
 		rows = append(rows, []string{fmt.Sprint(rank), names(h.Output, width), names(h.Kept, 0)})
 	}
-	return aligned(rows)
+	return table.Align("", rows)
 }
 
 // names writes blocks in columns of at least the given width.
@@ -156,17 +155,4 @@ func names(blocks []Block, width int) string {
 		name := cmp.Or(b.Name, "·")
 		return name + strings.Repeat(" ", max(width-utf8.RuneCountInString(name), 0))
 	}), " ")
-}
-
-func aligned(rows [][]string) string {
-	var cells, out strings.Builder
-	w := tabwriter.NewWriter(&cells, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	_ = w.Flush() // a Builder does not fail
-	for line := range strings.Lines(cells.String()) {
-		out.WriteString("  " + strings.TrimRight(line, " \n") + "\n")
-	}
-	return out.String()
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict/simgrid"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tutti-hpc/tutti/bench/internal/teach/simgrid"
+	"github.com/tutti-hpc/tutti/bench/internal/teach/predict/simgrid"
 	"github.com/tutti-hpc/tutti/internal/plan/catalog"
 	"github.com/tutti-hpc/tutti/internal/plan/cost"
 	"github.com/tutti-hpc/tutti/internal/plan/record"

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/unbuffered"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/unbuffered"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"

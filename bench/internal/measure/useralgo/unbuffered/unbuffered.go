@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-hpc/tutti/bench/internal/teach/runaway"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/runaway"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/sourceline"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )

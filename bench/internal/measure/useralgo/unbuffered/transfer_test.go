@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/unbuffered"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/unbuffered"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/plan"

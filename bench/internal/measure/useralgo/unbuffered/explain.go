@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/sourceline"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 )

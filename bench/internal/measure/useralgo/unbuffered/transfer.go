@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
-	"github.com/tutti-hpc/tutti/bench/internal/teach/sourceline"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo/sourceline"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/plan/prove"
 	"github.com/tutti-hpc/tutti/internal/units"
