@@ -27,6 +27,7 @@ linters:
             - {pkg: github.com/tutti-hpc/tutti/, desc: an algorithm sees only package plan}
         basics:
           list-mode: lax
+          allow: [github.com/tutti-hpc/tutti/internal/units]
           files: ["!$test", "${base-path}/internal/fault/**", "${base-path}/internal/host/**", "${base-path}/internal/kernel/**", "${base-path}/internal/trace/**", "${base-path}/internal/units/**", "${base-path}/internal/job/launcher/**"]
           deny:
             - {pkg: github.com/tutti-hpc/tutti/, desc: these depend on no other layer}

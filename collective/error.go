@@ -5,7 +5,7 @@ import "github.com/tutti-hpc/tutti/internal/fault"
 // Error is the error of a call that has failed on this rank. [errors.As] finds it. Its fields are:
 //
 //	Op   string // the call, such as "allreduce" or "recv"
-//	Rank int    // in the call's communicator; -1 if that is nil
+//	Rank int    // in the call's communicator; -1 if the call has not got that far
 //	Peer int    // the rank that the call was sending to or receiving from, or -1
 //	Step int    // of the algorithm, counted from 1; 0 if the call was not in one
 //	Err  error  // the cause

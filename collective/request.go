@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/mail"
 )
 
@@ -85,7 +86,7 @@ var errNilFunction = errors.New("the function is nil")
 // GOMAXPROCS to 2 in a rank under MPI that has 1.
 func (c *Comm) Start(f func(c *Comm) error) *Request {
 	if f == nil {
-		return &Request{err: errNilFunction}
+		return &Request{err: fault.Nowhere("start", errNilFunction)}
 	}
 	task, err := c.inner().Start(func(c *comm.Comm) error { return f((*Comm)(c)) })
 	return &Request{task: task, err: err}
@@ -100,7 +101,7 @@ type Prepared comm.Prepared
 // counts that it has passed. All ranks must prepare their handles in the same order.
 func (c *Comm) Prepare(f func(c *Comm) error) (*Prepared, error) {
 	if f == nil {
-		return nil, errNilFunction
+		return nil, fault.Nowhere("prepare", errNilFunction)
 	}
 	p, err := c.inner().Prepare(func(c *comm.Comm) error { return f((*Comm)(c)) })
 	return (*Prepared)(p), err

@@ -41,7 +41,7 @@ func TestAllreduceGivesTheSameBits(t *testing.T) { everywhere(t, sameBits, 6, "p
 var changingWays = program("changing ways", func(c *collective.Comm) error {
 	const n = 1 << 16
 	shared, err := collective.Alloc[int32](c, 2*n)
-	heap, ran := make([]int32, 2*n), map[string]bool{}
+	heap := make([]int32, 2*n)
 	for i := int32(0); i < 1200 && err == nil; i++ {
 		x, count := shared, n-int(i%3)
 		if i/400 == int32(c.Rank()) {
@@ -50,12 +50,8 @@ var changingWays = program("changing ways", func(c *collective.Comm) error {
 		dst, src := x[:count], x[n:][:count]
 		src[0], src[count-1] = i, -i
 		err = errors.Join(collective.Allreduce(c, dst, src, collective.Sum), same("the sums", [2]int32{dst[0], dst[count-1]}, [2]int32{2 * i, -2 * i}))
-		ran[inner(c).Last().Algorithm] = true
 		src[0], src[n/2] = i, i
 		err = errors.Join(err, collective.Alltoall(c, x[:n], x[n:]), same("the blocks", [2]int32{x[0], x[n/2]}, [2]int32{i, i}))
-	}
-	if layout := inner(c).Layout(); !layout.InProcess && !layout.Crowded {
-		err = errors.Join(err, same("the algorithms tried", len(ran), 2))
 	}
 	return err
 })

@@ -34,7 +34,7 @@ type Admitted struct {
 func (c *Call) Admit(rank int, layout *topology.Layout) (a Admitted, err error) {
 	a.Element = ElementOf(c.ElemType)
 	if err = a.Element.Err; err == nil {
-		a.Shape, err = c.shape(rank, layout)
+		a.Shape, err = c.Shape(rank, layout)
 	}
 	reduces := record.Reduces(a.Shape.Collective)
 	if err == nil && reduces {
@@ -80,8 +80,9 @@ func (a *Admitted) Choose(table *tuning.Table, job tuning.Job) (tuning.Decision,
 }
 
 // Signature is the same on ranks that agree on the call, on its communicator and on the algorithm that runs it.
+// [Call.CountsHash] is a term of it, by exclusive or.
 func (a *Admitted) Signature(c *Call, comm uint64, algorithm string) uint64 {
-	return Hash(fmt.Sprint(c.Kind, a.Element.Name, c.Op, c.Root, a.length, algorithm, comm, c.commonCounts()))
+	return Hash(fmt.Sprint(c.Kind, a.Element.Name, c.Op, c.Root, a.length, algorithm, comm)) ^ c.CountsHash()
 }
 
 // Plan records an algorithm for the call, or for a tile of it. An error may be this

@@ -3,6 +3,8 @@ package call
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/tutti-hpc/tutti/internal/plan/record"
 )
 
 const (
@@ -38,6 +40,27 @@ type Memo struct {
 
 // Fits reports whether c is carried out like the call of m, and so needs no checks.
 func (m *Memo) Fits(c *Call) bool { return m.equals(&c.key) && (!m.uneven || m.hasCounts(c)) }
+
+// Remember makes m that of a call. It allocates only the first time.
+func (m *Memo) Remember(c *Call) {
+	m.key, m.uneven = c.key, true
+	m.dstCounts.few, m.srcCounts.few = append(m.dstCounts.few[:0], c.DstCounts...), append(m.srcCounts.few[:0], c.SrcCounts...)
+}
+
+// Loose returns a stand-in for a valid call of a "v" form, which is the same for all calls that
+// one algorithm serves with one schedule. It is of use only for looking that up.
+func (c *Call) Loose() Call { return Call{key: c.looseKey()} }
+
+// FitsLoosely is [Memo.Fits] for that stand-in.
+func (m *Memo) FitsLoosely(c *Call) bool { return m.equals(new(c.looseKey())) }
+
+func (c *Call) looseKey() key {
+	k := c.key
+	if k.DstLen, k.SrcLen = c.commonLength(record.Call{}), 0; k.shift != apart {
+		k.shift = min(max(k.shift, -1), 0)
+	}
+	return k
+}
 
 func (m *Memo) hasCounts(c *Call) bool {
 	if m.dstCounts.many == nil && m.srcCounts.many == nil { // this spares a short call two calls

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
-// shape checks the lengths, counts, root and overlap of a call, and returns what its plan depends on.
-func (c *Call) shape(rank int, layout *topology.Layout) (s record.Call, err error) {
+// Shape checks the lengths, counts, root and overlap of a call, and returns what its plan depends on.
+func (c *Call) Shape(rank int, layout *topology.Layout) (s record.Call, err error) {
 	kind := kinds[c.Kind]
 	s = record.Call{Collective: kind.collective, Rank: rank, Size: len(layout.Node), Root: c.Root, Uneven: kind.uneven}
 	s.Ordered = c.Op != nil && c.Op.ordered
@@ -121,20 +122,33 @@ func (b buffer) holdsCounts(name string, counts []int, s record.Call, own *buffe
 	return nil
 }
 
-// commonLength returns the elements of a valid call's longer buffer, or Unlimited if not all ranks know that.
+// commonLength returns the elements of a valid call's longer buffer, roughly in a "v" form, or Unlimited if not all ranks know that.
 func (c *Call) commonLength(s record.Call) int {
 	switch c.Kind {
 	case Alltoallv, Gatherv, Scatterv:
 		return tuning.Unlimited
 	case Allgatherv, ReduceScatterv:
-		return max(c.DstLen, c.SrcLen)
+		return roughly(max(c.DstLen, c.SrcLen))
 	case Allgather, Gather, ReduceScatter, Scatter, Alltoall:
 		return s.Count * s.Size
 	}
 	return s.Count
 }
 
-// commonCounts returns the counts that all ranks must have alike.
+// roughly rounds a length up to three binary digits, so that calls whose counts vary a little choose the same algorithm.
+func roughly(n int) int {
+	unit := 1 << max(bits.Len(uint(n))-3, 0)
+	return (n + unit - 1) &^ (unit - 1)
+}
+
+// CountsHash returns a hash of the counts that all ranks must have alike.
+func (c *Call) CountsHash() (h uint64) {
+	for _, n := range c.commonCounts() {
+		h = (h ^ h>>29 + uint64(n) + 1) * 0x9e3779b97f4a7c15
+	}
+	return h
+}
+
 func (c *Call) commonCounts() []int {
 	switch c.Kind {
 	case Allgatherv:

@@ -32,6 +32,11 @@ func Cut[P any](a *Admitted, tileBytes int, compile func(record.Call) (P, error)
 	return t, err
 }
 
+// Whole is the tiling of a call that is neither cut nor an average.
+func Whole[P any](a *Admitted, program P) Tiling[P] {
+	return Tiling[P]{Rest: program, withinSrc: a.WithinSrc}
+}
+
 // Plain reports whether all that [Replay] does is to run Rest on the caller's dst and src.
 func (t *Tiling[P]) Plain() bool { return t.Tiles == 0 && t.Average == nil && !t.withinSrc }
 

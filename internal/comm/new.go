@@ -67,6 +67,9 @@ func (p *Process) New(b Blueprint) *Comm {
 		Board: b.board, Regions: &p.Regions, InProcess: p.Local != nil, Readable: p.Readable,
 		Alone: p.alone, Spread: p.spread, Policy: &c.policy, Stopped: p.Stopped,
 	}
+	if b.board != nil {
+		c.mesh.Bell = new(b.board.Bell(c.mesh.Seat(c.Rank())))
+	}
 	if b.Line != nil {
 		c.connect(b.Lines)
 	}

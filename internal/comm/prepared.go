@@ -52,8 +52,9 @@ func (p *Prepared) add(args *call.Call) error {
 	if p.sealed {
 		return p.comm.Blame(args.Kind.String(), errors.New("the communicator that Prepare hands out is of use only inside its function"))
 	}
-	kept, planned := *args, onhost.Planned{}
-	if err := p.comm.runner.Plan(&kept, &planned); err != nil {
+	kept := *args
+	planned, err := p.comm.runner.Plan(&kept)
+	if err != nil {
 		return err
 	}
 	p.calls, p.planned = append(p.calls, kept), append(p.planned, planned)

@@ -33,6 +33,7 @@ func (c *Comm) split(name string, color, key int, whyNot string) (sub *Comm, err
 	}
 	p, own := c.proc, wish{Color: color, Key: key, ID: rand.Uint64() | 1}
 	b := Blueprint{Policy: c.policy, WhyNotShared: cmp.Or(p.NoShared, whyNot), ancestors: append(slices.Clip(c.mesh.Ancestors), c.mesh.ID)}
+	b.Policy.Guest = nil // it may outlive the started work that makes it
 	var refusal error
 	if p.Hub != nil && color >= 0 {
 		if b.Line, refusal = p.Hub.Open(); refusal == nil {

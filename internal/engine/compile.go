@@ -6,7 +6,9 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/plan/form"
+	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Target is what a program depends on besides its plan.
@@ -17,23 +19,24 @@ type Target struct {
 	// Direct is the bytes from which a message moves in one copy, and Mapped the
 	// same for a message that the peer can address.
 	Direct, Mapped int
-	// Hinted, unless it is 0, is the bytes from which [Call.Lend] decides.
-	Hinted int
+	// Open says that [Call.Way] decides on a message that is shorter than Direct.
+	Open bool
 	// Foreign says, for the input and the output, that the buffer is not in
 	// Go's heap, and Shared that the node's other ranks map it.
 	Foreign, Shared [2]bool
-	Stream          bool // the output is too large to stay in the cache
+	// Elastic keeps what [Executor.Recompile] needs. Ranks with desks cannot ask for that.
+	Elastic bool
 }
 
 type compiler struct {
 	Target
-	x       *Executor
-	program *Program
-	step    int32
-	packed  numbers // of the latest instructions, where the program is packed
-	// unsettled is what the pushes of earlier steps may still be reading. They
-	// run on past their step, until something is about to overwrite it.
-	unsettled form.Set
+	x        *Executor
+	plan     *form.Plan
+	schedule schedule
+	layout   transport.Layout
+	program  *Program
+	step     int32
+	packed   numbers // of the latest instructions, where the program is packed
 	// Scratch holds the plan's own, then what must last for the call, then what one step stages.
 	lasting, staged, mostStaged int
 }
@@ -41,10 +44,11 @@ type compiler struct {
 // The fourth buffer of a call is the part of scratch that each step uses anew.
 const stageBuffer = form.Places
 
-// Compile translates a plan.
+// Compile translates a plan. If the target is elastic, the program is not ready until it has been recompiled.
 func (x *Executor) Compile(p *form.Plan, t Target) (*Program, error) {
 	const stride = 256 << 10
-	c := compiler{Target: t, x: x, lasting: roundUp(p.Tmp * t.ElemBytes)}
+	c := &compiler{Target: t, x: x, plan: p, schedule: x.schedule(p, t.P2P)}
+	c.layout = transport.Layout{Stage: c.stage, Direct: t.Direct}
 	c.program = &Program{reduce: t.Reduce, steps: len(p.Steps), stride: max(stride/t.ElemBytes, 1) * t.ElemBytes}
 	operations := 0
 	for _, ops := range p.Steps {
@@ -53,16 +57,41 @@ func (x *Executor) Compile(p *form.Plan, t Target) (*Program, error) {
 	if x.desk == nil {
 		c.program.code = make([]instruction, 0, operations)
 	}
-	for i, ops := range p.Steps {
-		c.step, c.staged = int32(i), 0
-		c.compileStep(ops)
+	if t.Elastic {
+		c.program.compiler = c
+		return c.program, nil
 	}
-	c.program.stageAt, c.program.scratch = c.lasting, c.lasting+c.mostStaged
-	if len(c.program.packed) > shm.MaxProgram {
+	if c.emitAll(); len(c.program.packed) > shm.MaxProgram {
 		return nil, fmt.Errorf("a plan of %d operations is too long", operations)
 	}
 	c.program.packed = slices.Clone(c.program.packed) // programs are cached, so let go of the room to grow
 	return c.program, nil
+}
+
+// Recompile makes an elastic program follow the offsets and lengths that its plan has now. The ends of the
+// plan's ranges must be in the same order as at first, though some may have met. It allocates only while the program grows.
+func (x *Executor) Recompile(p *Program) {
+	p.compiler.emitAll()
+	x.program = nil
+}
+
+func (c *compiler) emitAll() {
+	p := c.program
+	p.code, p.Traffic, p.Longest = p.code[:0], transport.Traffic{}, 0
+	c.lasting, c.mostStaged = roundUp(c.plan.Tmp*c.ElemBytes), 0
+	for i := range c.schedule {
+		c.step, c.staged = int32(i), 0
+		st := &c.schedule[i]
+		if st.drain {
+			c.emit(&instruction{op: opDrain})
+		}
+		if c.x.desk != nil {
+			c.emitAtDesk(st)
+		} else {
+			c.emitStep(st)
+		}
+	}
+	p.stageAt, p.scratch = c.lasting, c.lasting+c.mostStaged
 }
 
 func roundUp(bytes int) int { return (bytes + 63) &^ 63 }
@@ -81,83 +110,6 @@ func (c *compiler) stage(bytes int) operand {
 	return operand{Offset: at, Buffer: stageBuffer}
 }
 
-func (c *compiler) emit(in instruction) {
-	in.step = c.step
-	in.stream = c.Stream && !in.reduces && in.dst.Buffer == uint8(form.Out)
-	if c.x.desk != nil {
-		c.program.packed = in.pack(c.program.packed, &c.packed)
-	} else {
-		c.program.code = append(c.program.code, in)
-	}
-}
-
-func (c *compiler) byRing(op form.Op) bool {
-	return (op.Kind == form.Send || op.Receives()) && !c.P2P && c.x.mesh.Seated(op.Peer)
-}
-
-func (c *compiler) byNetwork(op form.Op) bool {
-	return (op.Kind == form.Send || op.Receives()) && !c.byRing(op)
-}
-
-// A guarded push reads what its own step overwrites.
-type guarded struct {
-	source form.Ref
-	push   *push
-}
-
-func (c *compiler) compileStep(ops []form.Op) {
-	var written form.Set
-	drain := false
-	for _, op := range ops {
-		written.Add(op.Dst)
-		drain = drain || c.unsettled.Overlaps(op.Dst)
-		c.count(op)
-	}
-	if drain {
-		c.emit(instruction{op: opDrain})
-		c.unsettled = form.Set{}
-	}
-	if c.x.desk != nil {
-		c.compileAtDesk(ops, &written)
-		return
-	}
-	sends := slices.DeleteFunc(slices.Clone(ops), func(op form.Op) bool { return op.Kind != form.Send || !c.byRing(op) })
-	hazards := c.compilePushes(sends, &written)
-	net := c.compileMessages(ops, &written)
-	for i, op := range ops {
-		if op.Kind == form.Send {
-			continue
-		}
-		in := c.newLocal(op)
-		for _, h := range hazards {
-			if h.source.Overlaps(op.Dst) {
-				in.guards = append(in.guards, h.push)
-			}
-		}
-		switch {
-		case c.byRing(op):
-			c.compilePull(in, op.Peer)
-		case c.byNetwork(op):
-			net.await(c, i)
-			c.finishReceive(in, net.place(i))
-		default:
-			c.emit(in)
-		}
-	}
-	net.finish(c)
-	for _, op := range sends {
-		c.unsettled.Add(op.A)
-	}
-}
-
-// newLocal returns what an operation other than a send does within the rank.
-func (c *compiler) newLocal(op form.Op) instruction {
-	return instruction{
-		op: opLocal, n: op.Len() * c.ElemBytes, reduces: op.Reduces(), peerFirst: op.PeerFirst,
-		dst: c.operand(op.Dst), a: c.operand(op.A), b: c.operand(op.B),
-	}
-}
-
 // setAside returns scratch that lasts for the call.
 func (c *compiler) setAside(bytes int) operand {
 	at := c.lasting
@@ -165,101 +117,151 @@ func (c *compiler) setAside(bytes int) operand {
 	return operand{Offset: at, Buffer: uint8(form.Tmp)}
 }
 
-// compileAtDesk is the rest of a step for a rank that has a desk.
-func (c *compiler) compileAtDesk(ops []form.Op, written *form.Set) {
-	for _, op := range ops {
-		if op.Kind != form.Send {
-			continue
-		}
-		in := instruction{op: opOffer, peer: int32(op.Peer), n: op.Len() * c.ElemBytes, a: c.operand(op.A)}
-		if written.Overlaps(op.A) {
-			// The peer gets a copy, since it may be waiting to overwrite its own offer. Whole elements keep the next copy aligned.
-			aside := c.setAside(in.n)
-			c.emit(instruction{op: opLocal, n: in.n, dst: aside, a: in.a})
-			in.a = aside
-		} else {
-			c.unsettled.Add(op.A)
-		}
-		c.emit(in)
-	}
-	for _, op := range ops {
-		if op.Kind == form.Send {
-			continue
-		}
-		in := c.newLocal(op)
-		if op.Receives() {
-			in.op, in.peer = opTake, int32(op.Peer)
-		}
-		c.emit(in)
+func (c *compiler) emit(in *instruction) {
+	in.step = c.step
+	in.stream = (!in.reduces || in.push != nil) && in.dst.Buffer == uint8(form.Out)
+	if c.x.desk != nil {
+		c.program.packed = in.pack(c.program.packed, &c.packed)
+	} else {
+		c.program.code = append(c.program.code, *in)
 	}
 }
 
-func (c *compiler) count(op form.Op) {
-	t, bytes := &c.program.Traffic, int64(op.Len())*int64(c.ElemBytes)
-	if op.Kind == form.Send {
-		t.MessagesSent, t.BytesSent = t.MessagesSent+1, t.BytesSent+bytes
-	} else if op.Receives() {
-		t.MessagesReceived, t.BytesReceived = t.MessagesReceived+1, t.BytesReceived+bytes
+// bytes returns the length of an operation, and counts it if it is a message.
+func (c *compiler) bytes(o *operation) int {
+	t, n := &c.program.Traffic, o.Len()*c.ElemBytes
+	if o.Kind == form.Send {
+		t.MessagesSent, t.BytesSent = t.MessagesSent+1, t.BytesSent+int64(n)
+	} else if o.route != withinRank {
+		t.MessagesReceived, t.BytesReceived = t.MessagesReceived+1, t.BytesReceived+int64(n)
 	}
+	if o.route == byRing {
+		c.program.Longest = max(c.program.Longest, n)
+	}
+	return n
+}
+
+// local returns what an operation other than a send does within the rank.
+func (c *compiler) local(o *operation) instruction {
+	return instruction{
+		op: opLocal, n: c.bytes(o), reduces: o.Reduces(), peerFirst: o.PeerFirst, guards: o.guards,
+		dst: c.operand(o.Dst), a: c.operand(o.A), b: c.operand(o.B),
+	}
+}
+
+func (c *compiler) emitStep(st *step) {
+	pinned := false
+	for i := range st.operations {
+		if o := &st.operations[i]; o.pushes() && !o.skipped() {
+			pinned = c.emitPush(o, pinned)
+		}
+	}
+	posted := st.batch != nil && c.emitBatch(st)
+	for i := range st.operations {
+		o := &st.operations[i]
+		if o.Kind == form.Send || o.skipped() {
+			continue
+		}
+		switch in := c.local(o); o.route {
+		case byRing:
+			c.emitPull(&in, o)
+		case byNetwork:
+			if st.piecemeal {
+				c.emitTransfer(opAwait, st.batch, int(o.number))
+			}
+			c.finishReceive(&in, st.batch.messages[o.number].At)
+		default:
+			c.emit(&in)
+		}
+	}
+	if posted && st.piecemeal {
+		c.emitTransfer(opAwait, st.batch, transport.All)
+	}
+}
+
+// emitAtDesk is [compiler.emitStep] for a rank that has a desk.
+func (c *compiler) emitAtDesk(st *step) {
+	for i := range st.operations {
+		o := &st.operations[i]
+		if o.Kind != form.Send {
+			continue
+		}
+		in := instruction{op: opOffer, peer: int32(o.Peer), n: c.bytes(o), a: c.operand(o.A)}
+		if o.contested {
+			// The peer gets a copy, since it may be waiting to overwrite its own offer. Whole elements keep the next copy aligned.
+			aside := c.setAside(in.n)
+			c.emit(&instruction{op: opLocal, n: in.n, dst: aside, a: in.a})
+			in.a = aside
+		}
+		c.emit(&in)
+	}
+	for i := range st.operations {
+		if o := &st.operations[i]; o.Kind != form.Send {
+			in := c.local(o)
+			if o.Receives() {
+				in.op, in.peer = opTake, int32(o.Peer)
+			}
+			c.emit(&in)
+		}
+	}
+}
+
+func (c *compiler) link(o *operation) *link {
+	if o.link == nil {
+		o.link = c.x.link(o.Peer)
+	}
+	return o.link
 }
 
 // worthPinning is the length from which one copy and some bookkeeping beat several copies.
 const worthPinning = 1 << 10
 
-// compilePushes starts a step's sends through rings, and returns those whose source the step overwrites.
-func (c *compiler) compilePushes(sends []form.Op, written *form.Set) (hazards []guarded) {
-	pinned := false
-	for i, op := range sends {
-		overwritten := written.Overlaps(op.A)
-		in := c.newPush(op, overwritten)
-		if i == 0 || sends[i-1].A != op.A {
-			repeated := i+1 < len(sends) && sends[i+1].A == op.A
-			copied := in.lend == lendNot || in.lend == lendIfHinted
-			if pinned = repeated && copied && in.n >= worthPinning && in.n <= c.x.bulletin.Sheet(); pinned {
-				c.emit(instruction{op: opPin, n: in.n, a: in.a})
-			}
-		}
-		in.pinned = pinned
-		if c.emit(in); overwritten {
-			hazards = append(hazards, guarded{op.A, in.push})
-		}
-	}
-	return hazards
-}
-
-func (c *compiler) newPush(op form.Op, overwritten bool) instruction {
-	m := c.x.mesh
-	in := instruction{op: opPush, n: op.Len() * c.ElemBytes, a: c.operand(op.A), link: c.x.link(op.Peer)}
-	in.push = &push{link: in.link, step: c.step}
-	switch {
-	case overwritten:
+// emitPush starts a send through a ring. pinned says whether the source of the latest one is on the bulletin, before and after.
+func (c *compiler) emitPush(o *operation, pinned bool) bool {
+	m, p := c.x.mesh, o.push
+	in := instruction{op: opPush, n: c.bytes(o), a: c.operand(o.A), link: c.link(o), push: p}
+	switch p.link, p.lend = in.link, lendNot; {
+	case o.contested:
 		// It cannot be lent: the peer may be waiting to overwrite its own loan.
-		in.push.spill = c.setAside(roundUp(in.n))
+		p.spill = c.setAside(roundUp(in.n))
 	case in.n <= shm.Inline:
-	case op.A.Place != form.Tmp && c.Shared[op.A.Place] && in.n >= c.Mapped:
-		in.lend = lendRegion
+	case o.A.Place != form.Tmp && c.Shared[o.A.Place] && in.n >= c.Mapped:
+		p.lend = lendRegion
 	case in.n >= c.Direct && (m.InProcess || m.Readable):
-		in.lend = lendAddress
-	case c.Hinted > 0 && in.n >= c.Hinted:
-		in.lend = lendIfHinted
+		p.lend = lendAddress
+	case c.Open && m.Readable && in.n >= way.LeastLent:
+		p.lend = lendIfHinted
 	}
-	return in
+	if !o.repeats {
+		copied := p.lend == lendNot || p.lend == lendIfHinted
+		if pinned = o.repeated && copied && in.n >= worthPinning && in.n <= c.x.bulletin.Sheet(); pinned {
+			c.emit(&instruction{op: opPin, n: in.n, a: in.a, push: p})
+		}
+	}
+	in.pinned = pinned
+	c.emit(&in)
+	return pinned
 }
 
-func (c *compiler) compilePull(in instruction, peer int) {
+// worthForwarding is the length from which a message has several pieces, so that forwarding them saves time.
+const worthForwarding = 8 << 10
+
+func (c *compiler) emitPull(in *instruction, o *operation) {
 	// Pieces are powers of two from 64 bytes up, and would cut other elements in two.
 	if in.reduces && in.n > shm.Inline && 64%c.ElemBytes != 0 {
 		whole := c.stage(in.n)
-		c.emit(instruction{op: opPull, n: in.n, dst: whole, link: c.x.link(peer)})
+		c.emit(&instruction{op: opPull, n: in.n, dst: whole, link: c.link(o)})
 		c.finishReceive(in, whole)
 		return
 	}
-	in.op, in.link = opPull, c.x.link(peer)
+	if in.op, in.link = opPull, c.link(o); in.n >= worthForwarding || in.n > int(in.link.in.MaxPiece) {
+		in.push = o.forward
+	}
 	c.emit(in)
 }
 
 // finishReceive completes a receive whose message has arrived somewhere.
-func (c *compiler) finishReceive(in instruction, message operand) {
+func (c *compiler) finishReceive(in *instruction, message operand) {
 	switch {
 	case !in.reduces && (message == in.dst || in.n == 0):
 		return

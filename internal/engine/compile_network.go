@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/transport"
 )
@@ -14,83 +12,51 @@ const CopiedAnyway = 256
 type batch struct {
 	transport.Batch
 	messages []transport.Message
+	bytes    int
 }
 
-// A netStep is a batch while its step is compiled.
-type netStep struct {
-	batch   *batch
-	bytes   int
-	numbers []int // in the batch, by operation
-	// piecemeal says that the step also receives from rings. To wait for the whole
-	// batch first could then deadlock, so each receive is awaited in its turn.
-	piecemeal bool
-}
-
-// compileMessages emits the start of a step's messages through the network.
-func (c *compiler) compileMessages(ops []form.Op, written *form.Set) (net netStep) {
-	if !slices.ContainsFunc(ops, c.byNetwork) {
-		return net
-	}
-	net.batch, net.numbers = new(batch), make([]int, len(ops))
-	net.piecemeal = slices.ContainsFunc(ops, func(op form.Op) bool { return op.Receives() && c.byRing(op) })
-	var used form.Set // what a message must not land on yet
-	for _, op := range ops {
-		if op.Kind == form.Send {
-			used.Add(op.A)
+// emitBatch starts a step's messages through the network, and reports whether it has any.
+func (c *compiler) emitBatch(st *step) bool {
+	b := st.batch
+	b.messages, b.bytes = b.messages[:0], 0
+	for i := range st.operations {
+		if o := &st.operations[i]; o.route == byNetwork && !o.skipped() {
+			o.number, b.messages = int32(len(b.messages)), append(b.messages, c.message(o, st))
+			b.bytes += o.Len() * c.ElemBytes
 		}
 	}
-	for i, op := range ops {
-		used.Add(op.A)
-		used.Add(op.B)
-		switch {
-		case !c.byNetwork(op):
-		case op.Kind == form.Send:
-			net.add(c, i, op, op.A, net.piecemeal && written.Overlaps(op.A))
-		default:
-			net.add(c, i, op, op.Dst, used.Overlaps(op.Dst))
-		}
-		used.Add(op.Dst)
+	if len(b.messages) == 0 {
+		return false
 	}
-	net.batch.Batch = c.x.mesh.Net.Lay(net.batch.messages, transport.Layout{Stage: c.stage, Direct: c.Direct})
-	for i, op := range ops {
-		if op.Kind == form.Send && c.byNetwork(op) && net.place(i) != c.operand(op.A) {
-			c.emit(instruction{op: opLocal, n: op.Len() * c.ElemBytes, dst: net.place(i), a: c.operand(op.A)})
+	b.Batch = c.x.mesh.Net.Lay(b.Batch, b.messages, c.layout)
+	for i := range st.operations {
+		if o := &st.operations[i]; o.route == byNetwork && o.Kind == form.Send && !o.skipped() {
+			if n, from, at := c.bytes(o), c.operand(o.A), b.messages[o.number].At; at != from {
+				c.emit(&instruction{op: opLocal, n: n, dst: at, a: from})
+			}
 		}
 	}
-	if net.piecemeal {
-		net.emit(c, opPost, transport.All)
+	if st.piecemeal {
+		c.emitTransfer(opPost, b, transport.All)
 	} else {
-		net.emit(c, opExchange, transport.All)
+		c.emitTransfer(opExchange, b, transport.All)
 	}
-	return net
+	return true
 }
 
-func (net *netStep) add(c *compiler, i int, op form.Op, data form.Ref, contested bool) {
-	m := transport.Message{Peer: op.Peer, Send: op.Kind == form.Send, Bytes: op.Len() * c.ElemBytes, At: c.operand(data), Contested: contested}
+func (c *compiler) message(o *operation, st *step) transport.Message {
+	m := transport.Message{Peer: o.Peer, Bytes: o.Len() * c.ElemBytes, At: c.operand(o.Dst), Contested: o.contested}
+	if o.Kind == form.Send { // unless the step is piecemeal, it writes nothing before all its messages have ended
+		m.Send, m.At, m.Contested = true, c.operand(o.A), o.contested && st.piecemeal
+	}
 	if m.At.Buffer >= uint8(form.Tmp) {
 		m.Memory = transport.Scratch
 	} else if c.Foreign[m.At.Buffer] {
 		m.Memory = transport.Foreign
 	}
-	net.numbers[i], net.batch.messages = len(net.batch.messages), append(net.batch.messages, m)
-	net.bytes += m.Bytes
+	return m
 }
 
-// place returns where the network takes the message of an operation from, or leaves it.
-func (net *netStep) place(op int) operand { return net.batch.messages[net.numbers[op]].At }
-
-func (net *netStep) emit(c *compiler, op opcode, message int) {
-	c.emit(instruction{op: op, n: net.bytes, batch: net.batch, message: int32(message)})
-}
-
-func (net *netStep) await(c *compiler, op int) {
-	if net.piecemeal {
-		net.emit(c, opAwait, net.numbers[op])
-	}
-}
-
-func (net *netStep) finish(c *compiler) {
-	if net.piecemeal {
-		net.emit(c, opAwait, transport.All)
-	}
+func (c *compiler) emitTransfer(op opcode, b *batch, message int) {
+	c.emit(&instruction{op: op, n: b.bytes, batch: b, message: int32(message)})
 }

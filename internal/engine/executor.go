@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Executor runs the programs of one rank of one communicator, one at a time.
@@ -45,8 +46,7 @@ type Call struct {
 	// Signature is the same on all ranks if they make the same call, and at the
 	// same place in their sequence of calls. Every message carries it.
 	Signature uint64
-	// Lend says that long messages move in one copy, where the target leaves that open.
-	Lend bool
+	Way       way.Way
 	// Regions holds the input and the output, where the target calls them shared.
 	Regions [2]*shm.Region
 }
@@ -65,7 +65,7 @@ func (c *Call) contradicts(signature uint64) bool {
 // Init ties x to its mesh.
 func (x *Executor) Init(m *mesh.Mesh) {
 	x.mesh, x.links = m, map[int]*link{}
-	x.waiter = stall.Waiter{Policy: m.Policy, Subject: x, Flowed: m.Flowed}
+	x.waiter = m.NewWaiter(x, m.Flowed)
 	if m.Board != nil {
 		x.bulletin = m.Board.Bulletin(m.Seat(m.Rank))
 		if x.desk = m.Board.Desk(m.Seat(m.Rank)); x.desk != nil {
@@ -143,7 +143,7 @@ func (x *Executor) Run(p *Program, out, in unsafe.Pointer) (err error) {
 			}
 			continue
 		case opPin:
-			x.bulletin.Write(x.at(in.a), in.n)
+			x.pin(in)
 			continue
 		case opPull:
 			err = x.pull(in)
@@ -216,7 +216,7 @@ func (x *Executor) local(in *instruction) error {
 		if in.reduces {
 			x.program.reduce(unsafe.Add(dst, done), unsafe.Add(a, done), unsafe.Add(x.at(in.b), done), n)
 		} else {
-			move(in, unsafe.Add(dst, done), unsafe.Add(a, done), n)
+			x.move(in, unsafe.Add(dst, done), unsafe.Add(a, done), n)
 		}
 		if done += n; done == in.n {
 			return nil
@@ -225,11 +225,11 @@ func (x *Executor) local(in *instruction) error {
 	}
 }
 
-func move(in *instruction, dst, src unsafe.Pointer, n int) {
+func (x *Executor) move(in *instruction, dst, src unsafe.Pointer, n int) {
 	switch {
 	case n <= 64:
 		copy(unsafe.Slice((*byte)(dst), n), unsafe.Slice((*byte)(src), n))
-	case in.stream:
+	case in.stream && x.Call.Way&way.StreamOut != 0:
 		kernel.Stream(dst, src, n)
 	default:
 		kernel.Copy(dst, src, n)

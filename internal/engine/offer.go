@@ -93,6 +93,12 @@ func (x *Executor) offer(o offer) {
 	}
 	x.made.add(peer)
 	x.desk.Offer(peer, int(o.position))
+	x.ring(peer)
+}
+
+func (x *Executor) ring(seat int) {
+	bell := x.mesh.Board.Bell(seat)
+	bell.Ring()
 }
 
 // pumpBacklog offers what it can of the backlog, and reports whether that was anything.
@@ -176,6 +182,7 @@ func (x *Executor) take(in *instruction) error {
 	}
 	x.claimed = nil
 	from.Release(x.mesh.Rank)
+	x.ring(int(in.peer))
 	x.noteMessage(trace.Receive, int(in.peer), in.n)
 	return nil
 }

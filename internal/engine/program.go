@@ -20,10 +20,13 @@ type Program struct {
 	steps   int
 	stride  int // bytes of a local operation between two looks at the sends
 	reduce  kernel.Func
+	// Longest is the bytes of its longest message through a ring.
+	Longest  int
+	compiler *compiler // nil unless its lengths may change
 }
 
 // Bytes returns the memory that the instructions take.
-func (p *Program) Bytes() int { return len(p.code)*int(unsafe.Sizeof(instruction{})) + len(p.packed) }
+func (p *Program) Bytes() int { return cap(p.code)*int(unsafe.Sizeof(instruction{})) + len(p.packed) }
 
 type opcode uint8
 
@@ -49,7 +52,7 @@ type lending uint8
 const (
 	lendNot      lending = iota
 	lendAddress          // the peer reads this process's memory
-	lendIfHinted         // as lendAddress, in the calls that say so
+	lendIfHinted         // as lendAddress, in the calls whose way that is
 	lendRegion           // the peer maps the buffer
 )
 
@@ -57,9 +60,8 @@ type instruction struct {
 	op        opcode
 	reduces   bool
 	peerFirst bool
-	stream    bool // the destination is too large to stay in the cache
+	stream    bool // the destination is output that the call need not read again
 	pinned    bool // the message may be on the bulletin
-	lend      lending
 	step      int32
 	message   int32 // of the batch that it waits for, or [transport.All]
 	peer      int32 // of an offer or a take
@@ -68,7 +70,7 @@ type instruction struct {
 	link      *link
 	// guards are the pushes of the same step that read what this instruction writes.
 	guards []*push
-	push   *push
+	push   *push // of a pull: the one that sends its result on, or nil
 	batch  *batch
 }
 
@@ -78,6 +80,9 @@ type push struct {
 	link *link
 	turn uint64
 	step int32
+	lend lending
+	// early says that it has begun with the receive whose result it sends.
+	early bool
 	// spill is where the unsent rest goes, if its place is needed before the ring has room.
 	spill operand
 }

@@ -5,14 +5,16 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/fault"
+	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // pull receives a message from a ring. A reduction reads it where it lies.
 func (x *Executor) pull(in *instruction) error {
 	r := &in.link.in
-	if !r.Ready() {
-		if err := x.await(in); err != nil {
+	if r.Expect(in.n); !r.Ready() {
+		if err := x.await(in, in.n); err != nil {
 			return err
 		}
 	}
@@ -30,10 +32,18 @@ func (x *Executor) pull(in *instruction) error {
 	if r.Lent() {
 		return x.borrow(in)
 	}
+	onward := x.onward(in)
 	for done, piece := 0, r.Piece(in.n); ; {
 		n := min(piece, in.n-done)
-		if err := x.deliver(in, done, r.NextPiece(n), n); err != nil {
-			return err
+		src := r.NextPiece(n)
+		if in.guards != nil && len(x.pushes) > 0 {
+			if err := x.vacate(in, unsafe.Add(x.at(in.dst), done), n); err != nil {
+				return err
+			}
+		}
+		if onward == nil || !x.forward(in, done, src, n) {
+			onward = nil
+			x.store(in, done, src, n)
 		}
 		r.Release()
 		if done += n; done == in.n {
@@ -41,17 +51,45 @@ func (x *Executor) pull(in *instruction) error {
 		}
 		x.flow(done-n, done)
 		if x.pump(); !r.Ready() {
-			if err := x.await(in); err != nil {
+			if err := x.await(in, 0); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// await waits for the next cell of a ring.
-func (x *Executor) await(in *instruction) error {
+// onward begins the push that sends on the result of a pull, and returns it, if its pieces can go straight into its ring.
+func (x *Executor) onward(in *instruction) *push {
+	p := in.push
+	if p == nil || p.link.issued != p.link.serving || p.lend == lendRegion || x.lends(p) || x.Call.Way&way.StreamRing != 0 {
+		return nil
+	}
+	p.Begin(x.Call.Signature, x.at(in.dst), in.n)
+	p.Way, p.early = 0, true
+	return p
+}
+
+// forward is [Executor.store] by way of the next ring, and reports whether that had room. If not, the push sends the rest in its turn.
+func (x *Executor) forward(in *instruction, offset int, src unsafe.Pointer, n int) bool {
+	p := in.push
+	place := p.link.out.Reserve(&p.Outgoing, n)
+	switch {
+	case place == nil:
+		return false
+	case in.reduces:
+		x.combine(in, place, offset, src, n)
+	default:
+		kernel.Copy(place, src, n)
+	}
+	x.move(in, unsafe.Add(x.at(in.dst), offset), place, n)
+	p.link.out.Commit(&p.Outgoing, n)
+	return true
+}
+
+// await waits for the next cell of a ring, which begins a message of the expected bytes unless that is 0.
+func (x *Executor) await(in *instruction, expected int) error {
 	x.stuck = position{step: in.step, peer: in.link.peer}
-	for r := &in.link.in; !r.Ready(); {
+	for r := &in.link.in; !r.Ready(); r.Expect(expected) {
 		if err := x.idle(); err != nil {
 			return err
 		}
@@ -60,23 +98,32 @@ func (x *Executor) await(in *instruction) error {
 	return nil
 }
 
-// deliver stores n bytes of a message, from the given offset in it, that lie at src.
+// deliver is [Executor.store] once no send needs the place any more.
 func (x *Executor) deliver(in *instruction, offset int, src unsafe.Pointer, n int) error {
-	dst := unsafe.Add(x.at(in.dst), offset)
 	if in.guards != nil && len(x.pushes) > 0 {
-		if err := x.vacate(in, dst, n); err != nil {
+		if err := x.vacate(in, unsafe.Add(x.at(in.dst), offset), n); err != nil {
 			return err
 		}
 	}
-	switch {
-	case !in.reduces:
-		move(in, dst, src, n)
-	case in.peerFirst:
-		x.program.reduce(dst, src, unsafe.Add(x.at(in.a), offset), n)
-	default:
-		x.program.reduce(dst, unsafe.Add(x.at(in.a), offset), src, n)
-	}
+	x.store(in, offset, src, n)
 	return nil
+}
+
+// store takes in n bytes of a message, from the given offset in it, that lie at src.
+func (x *Executor) store(in *instruction, offset int, src unsafe.Pointer, n int) {
+	if dst := unsafe.Add(x.at(in.dst), offset); in.reduces {
+		x.combine(in, dst, offset, src, n)
+	} else {
+		x.move(in, dst, src, n)
+	}
+}
+
+func (x *Executor) combine(in *instruction, dst unsafe.Pointer, offset int, src unsafe.Pointer, n int) {
+	left, right := unsafe.Add(x.at(in.a), offset), src
+	if in.peerFirst {
+		left, right = right, left
+	}
+	x.program.reduce(dst, left, right, n)
 }
 
 // borrow receives a message from the sender's bulletin, or from its own buffer.

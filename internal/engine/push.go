@@ -5,20 +5,36 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
+
+// lends reports whether the peer reads a message from this process's memory in this call.
+func (x *Executor) lends(p *push) bool {
+	return p.lend == lendAddress || p.lend == lendIfHinted && x.Call.Way&way.Lend != 0
+}
+
+func (x *Executor) pin(in *instruction) {
+	if !x.lends(in.push) {
+		x.bulletin.Write(x.at(in.a), in.n, x.Call.Way)
+	}
+}
 
 // begin starts a send through a ring. What does not fit yet is left to pump.
 func (x *Executor) begin(in *instruction) {
-	if l := in.link; in.pinned && l.issued == l.serving && x.bulletin.Announce(&l.out, x.Call.Signature) {
-		return
-	}
 	p, src := in.push, x.at(in.a)
-	p.Begin(x.Call.Signature, src, in.n)
-	switch {
-	case in.lend == lendAddress, in.lend == lendIfHinted && x.Call.Lend:
+	switch l := in.link; {
+	case p.early:
+		p.early = false
+	case x.lends(p):
+		p.Begin(x.Call.Signature, src, in.n)
 		p.Lend(shm.Loan{Offset: uintptr(src)})
-	case in.lend == lendRegion:
-		p.Lend(x.Call.Regions[in.a.Buffer].Loan(src))
+	case in.pinned && l.issued == l.serving && x.bulletin.Announce(&l.out, x.Call.Signature):
+		return
+	default:
+		p.Begin(x.Call.Signature, src, in.n)
+		if p.Way = x.Call.Way; p.lend == lendRegion {
+			p.Lend(x.Call.Regions[in.a.Buffer].Loan(src))
+		}
 	}
 	p.turn = p.link.issued
 	p.link.issued++

@@ -32,6 +32,7 @@ func (x *Executor) idle() error {
 			return err
 		}
 	}
+	x.waiter.Polled = x.posted != nil
 	return x.waiter.Idle()
 }
 

@@ -37,7 +37,7 @@ func (x *Executor) traceInstruction(in *instruction) (err error) {
 		x.noteMessage(trace.Send, in.link.peer, in.n)
 		x.begin(in)
 	case opPin:
-		x.bulletin.Write(x.at(in.a), in.n)
+		x.pin(in)
 	case opPull:
 		if err = x.pull(in); err == nil {
 			x.noteMessage(trace.Receive, in.link.peer, in.n)

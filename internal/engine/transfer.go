@@ -50,14 +50,13 @@ func (x *Executor) post(in *instruction, polls int) (done bool, err error) {
 }
 
 func (x *Executor) awaitBatch(in *instruction) error {
-	x.stuck, x.waiter.Busy = position{awaiting: in}, true
+	x.stuck, x.waiter.Polled = position{awaiting: in}, true
 	for {
 		done, moved, err := x.poll(int(in.message), x.polls())
 		switch {
 		case err != nil:
 			return err
 		case done:
-			x.waiter.Busy = false
 			x.waiter.Reset()
 			return nil
 		case x.pump() || moved:

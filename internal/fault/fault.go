@@ -23,7 +23,7 @@ const Nobody = -1
 // Error is the failure of one call on one rank.
 type Error struct {
 	Op   string // the call, such as "allreduce" or "recv"
-	Rank int    // in the call's communicator; -1 if that is nil
+	Rank int    // in the call's communicator; -1 if the call has not got that far
 	Peer int    // the rank that the call was sending to or receiving from, or -1
 	Step int    // of the algorithm, counted from 1; 0 if the call was not in one
 	Err  error  // the cause
@@ -46,7 +46,7 @@ func Headed(heading string, e Error) *Error {
 	return &e
 }
 
-// Nowhere returns the error of a call that has no communicator.
+// Nowhere returns the error of a call that fails before it comes to a communicator.
 func Nowhere(op string, err error) *Error {
 	return &Error{Op: op, Rank: Nobody, Peer: Nobody, Err: err}
 }

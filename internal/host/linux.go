@@ -4,7 +4,9 @@ package host
 
 import (
 	"io"
+	"math"
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -47,6 +49,21 @@ func Yield() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 func Nap() {
 	length := unix.Timespec{Nsec: 250_000}
 	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0) // a signal only cuts it short
+}
+
+// The operations of a futex that several processes map.
+const futexWait, futexWake = 0, 1
+
+// SleepWhile sleeps for at most the given time, unless a word has another value, or until [Wake] is called on it in any process.
+// Go's timers would round a short time up to a millisecond.
+func SleepWhile(word *uint32, value uint32, limit time.Duration) {
+	timeout := unix.NsecToTimespec(int64(limit))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value), uintptr(unsafe.Pointer(&timeout)), 0, 0) // any error ends the sleep
+}
+
+// Wake ends every [SleepWhile] on a word.
+func Wake(word *uint32) {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32) // the sleep has a limit
 }
 
 // ReadProcess copies n bytes from an address in another process.

@@ -27,5 +27,11 @@ func Yield() { time.Sleep(time.Microsecond) }
 // Nap sleeps for a short time.
 func Nap() { time.Sleep(50 * time.Microsecond) }
 
+// SleepWhile sleeps for the given time, or for a millisecond if that is less, since nothing can wake it.
+func SleepWhile(_ *uint32, _ uint32, limit time.Duration) { time.Sleep(min(limit, time.Millisecond)) }
+
+// Wake does nothing.
+func Wake(*uint32) {}
+
 // ReadProcess would copy n bytes from an address in another process.
 func ReadProcess(unsafe.Pointer, int, uintptr, int) error { return errors.ErrUnsupported }

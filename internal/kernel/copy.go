@@ -11,9 +11,8 @@ func Copy(dst, src unsafe.Pointer, bytes int) { copyCached(dst, src, bytes) }
 // The fence waits for memory, so it is the wrong way to hand a chunk to a core that is near.
 func Stream(dst, src unsafe.Pointer, bytes int) { copyStreaming(dst, src, bytes) }
 
-// SlowBetweenDies reports whether this processor takes much longer to overwrite
-// what a core on another die has read than to [Stream] it to memory.
-func SlowBetweenDies() bool { return slowBetweenDies() }
+// Prefetch starts to bring the cache lines of some bytes near, of which there must be at least one. They need not be valid.
+func Prefetch(p unsafe.Pointer, bytes int) { prefetch(p, bytes) }
 
 func copyPortable(dst, src unsafe.Pointer, bytes int) {
 	copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))

@@ -49,14 +49,9 @@ func fastRepMovsb() bool {
 	return vendor == intel || vendor == amd && family >= zen5
 }
 
-func slowBetweenDies() bool {
-	vendor, family := processor()
-	return vendor == amd && family == zen3And4
-}
-
 const (
-	intel, amd     = 0x756e6547, 0x68747541 // "Genu", "Auth"
-	zen3And4, zen5 = 0x19, 0x1a
+	intel, amd = 0x756e6547, 0x68747541 // "Genu", "Auth"
+	zen5       = 0x1a
 )
 
 // processor asks what x/sys/cpu does not tell. klauspost/cpuid would, but it links package flag into every user of the library.

@@ -7,8 +7,6 @@ import "unsafe"
 // Every arm64 processor that Go runs on has NEON.
 func vectorLevel() *level { return &level{name: "neon", kernels: vectorKernels()} }
 
-func slowBetweenDies() bool { return false }
-
 // On arm64 the builtin is already a loop of register pairs that stays in the cache.
 func copyCached(dst, src unsafe.Pointer, bytes int) { copyPortable(dst, src, bytes) }
 

@@ -18,6 +18,6 @@ func copyCached(dst, src unsafe.Pointer, bytes int) { copyPortable(dst, src, byt
 
 func copyStreaming(dst, src unsafe.Pointer, bytes int) { copyPortable(dst, src, bytes) }
 
-func slowBetweenDies() bool { return false }
-
 func pause() {}
+
+func prefetch(unsafe.Pointer, int) {}

@@ -84,3 +84,6 @@ func orBytes(dst, a, b unsafe.Pointer, bytes int)
 func xorBytes(dst, a, b unsafe.Pointer, bytes int)
 
 func pause()
+
+//go:noescape
+func prefetch(p unsafe.Pointer, bytes int)

@@ -144,9 +144,7 @@ func (b *Box) withdraw(r *Request) {
 	b.forget(r)
 }
 
-func (r *Request) newWaiter() stall.Waiter {
-	return stall.Waiter{Policy: r.box.mesh.Policy, Subject: r, Flowed: r.box.flowed}
-}
+func (r *Request) newWaiter() stall.Waiter { return r.box.mesh.NewWaiter(r, r.box.flowed) }
 
 // wait polls until r is done. The caller holds the lock, which it lets go of in between.
 func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
@@ -154,7 +152,7 @@ func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 	if r.done {
 		return nil
 	}
-	w.Context, w.Busy, r.cancellable = ctx, b.net, ctx != nil && ctx.Done() != nil
+	w.Context, w.Polled, r.cancellable = ctx, b.net && (r.lane == nil || r.lane.byNetwork), ctx != nil && ctx.Done() != nil
 	defer w.Reset()
 	if l := r.lane; r.posted && l != nil && !b.mesh.Failed() {
 		l.urgent++

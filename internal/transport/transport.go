@@ -14,7 +14,8 @@ import (
 // Only Reclaim waits. All but Lay may be called from several goroutines at once.
 type Network interface {
 	// Lay prepares the messages of one step of a collective. It may change their At, and must not keep the slice.
-	Lay(messages []Message, layout Layout) Batch
+	// old, unless it is nil, is a batch from an earlier call that is needed no more, and whose memory it should use again.
+	Lay(old Batch, messages []Message, layout Layout) Batch
 	// Wire returns the way of the user's own messages to and from a peer.
 	Wire(peer int) Wire
 	// Callers returns the peers whose first message has arrived on their wire since the last call.

@@ -7,20 +7,17 @@ import (
 	"github.com/tutti-hpc/tutti/plan"
 )
 
-// Streamed is the length of an output that would only flush the cache, and is written past it.
-const Streamed = 16 << 20
-
 // Defaults fills in the tile and the direct threshold where a choice, whose transport is settled, leaves them open.
 func Defaults(job Job, alg *plan.Algorithm, c Choice) Choice {
-	// Through a ring two cores copy at once, in their caches. That mostly beats the
-	// kernel's single copy. Where it is close, the threshold stays open, and calls try both.
+	// Through a ring two cores copy at once, in their caches. Whether that beats the kernel's
+	// single copy turns on the machine, so where ranks have a core each the threshold stays open, and calls try both.
 	tile, direct := min(job.Ranks, 64)<<18, Unlimited
 	switch {
 	case c.Transport == P2P:
 		direct = 12 << 10
 	case c.Transport == Local:
 		direct = Mapped(job)
-	case job.Setting == Shared && job.Load == Roomy && (alg.Collective == plan.Alltoall || alg.Collective == plan.Allgather):
+	case job.Load == Roomy:
 		direct = 0
 	}
 	if c.Transport == P2P || job.Setting == Nodes {

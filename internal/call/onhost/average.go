@@ -38,7 +38,9 @@ var anyFlag = call.Builtin(kernel.Or)
 
 // AnyRank reports whether some rank has set a flag, as a part of the call with that kind and signature.
 func (r *Runner) AnyRank(kind call.Kind, signature uint64, flag bool) (bool, error) {
-	r.flags[1] = uint8(bit(flag))
+	if r.flags[1] = 0; flag {
+		r.flags[1] = 1
+	}
 	var c call.Call
 	call.Describe(&c, call.Allreduce, r.flags[:1], r.flags[1:], anyFlag, 0)
 	if r.ballot == nil {

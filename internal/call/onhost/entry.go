@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/transport"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -16,14 +17,16 @@ type entry struct {
 	plain     bool // one run of its program is all that it takes
 	located   bool // it matters whether the buffers come from Alloc
 	mayPanic  bool // it runs a user's function
+	usual     way.Way
+	trial     *way.Trial // nil unless the way is open
 	name      *string
 	signature uint64
 	call.Tiling[*engine.Program]
-	traffic transport.Traffic
-	choice  tuning.Choice
-	detour  *entry // the widened form of an average's shortcut, once that has been needed
-	duel    *duel  // nil unless another algorithm may stand in
-	race    *race  // nil unless the way of its long messages is open
+	traffic   transport.Traffic
+	choice    tuning.Choice
+	detour    *entry // the widened form of an average's shortcut, once that has been needed
+	algorithm *plan.Algorithm
+	unsized   uint64 // the signature without the counts
 }
 
 func (r *Runner) lookup(c *call.Call) (*call.Cached[entry], error) {
@@ -47,20 +50,28 @@ func (r *Runner) build(e *entry, c *call.Call, widen bool) error {
 	if a.Average != nil && (widen || !r.takesShortcut(a.Average, c)) {
 		a.Widen()
 	}
-	alg, choice, err := r.choose(c, &a)
+	alg, err := r.describe(e, c, &a)
 	if err != nil {
 		return r.mesh.Blame(c.Kind.String(), err)
 	}
-	custom, _ := c.Op.Custom()
-	*e = entry{name: c.Kind.Name(), choice: choice, signature: a.Signature(c, r.mesh.ID, alg.Name), mayPanic: custom != nil, located: r.locates(c)}
 	if err := r.compile(e, c, &a, alg); err != nil {
 		return r.mesh.Fail(r.mesh.Blame(*e.name, err))
 	}
-	if !a.Widened {
-		err = r.arrangeDuel(e, c, alg)
+	e.plain = e.Plain()
+	r.chooseWays(e, c)
+	return nil
+}
+
+// describe chooses the algorithm of a call, and fills in what its entry has besides programs.
+func (r *Runner) describe(e *entry, c *call.Call, a *call.Admitted) (*plan.Algorithm, error) {
+	alg, choice, err := r.choose(c, a)
+	if err != nil {
+		return nil, err
 	}
-	e.plain = e.Plain() && e.duel == nil && e.race == nil
-	return err
+	custom, _ := c.Op.Custom()
+	*e = entry{name: c.Kind.Name(), algorithm: alg, choice: choice, signature: a.Signature(c, r.mesh.ID, alg.Name), mayPanic: custom != nil, located: r.locates(c)}
+	e.unsized = e.signature ^ c.CountsHash()
+	return alg, nil
 }
 
 func (r *Runner) compile(e *entry, c *call.Call, a *call.Admitted, alg *plan.Algorithm) (err error) {
@@ -69,9 +80,6 @@ func (r *Runner) compile(e *entry, c *call.Call, a *call.Admitted, alg *plan.Alg
 		defer func() { <-r.Planning }()
 	}
 	target := r.target(c, a, e.choice)
-	if m := r.mesh; e.choice.Direct == 0 && m.Readable && m.Board != nil && c.DstBytes()/len(m.Peers) >= racedBytes {
-		target.Hinted, e.race = racedBytes, &race{lend: m.Board.Hint(e.signature)}
-	}
 	e.Tiling, err = call.Cut(a, e.choice.Tile, func(shape record.Call) (*engine.Program, error) {
 		p, err := a.Plan(alg, shape)
 		if err != nil {
@@ -92,12 +100,11 @@ func (r *Runner) target(c *call.Call, a *call.Admitted, choice tuning.Choice) en
 	direct := cmp.Or(choice.Direct, tuning.Unlimited)
 	t := engine.Target{
 		ElemBytes: max(a.Width, 1), Reduce: a.Reduce, P2P: choice.Transport == tuning.P2P,
-		Direct: direct, Mapped: min(direct, tuning.Mapped(r.Layout.Job())),
+		Direct: direct, Open: choice.Direct == 0, Mapped: min(direct, tuning.Mapped(r.Layout.Job())),
 	}
 	if a.Widened { // its programs see only scratch, which is read again at once
 		return t
 	}
-	t.Stream = c.DstBytes() >= tuning.Streamed
 	for i := range t.Foreign {
 		t.Foreign[i], t.Shared[i] = c.Memory&(foreignBit<<i) != 0, c.Memory&(sharedBit<<i) != 0
 	}

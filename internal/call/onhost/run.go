@@ -3,6 +3,7 @@ package onhost
 import (
 	"cmp"
 	"errors"
+	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/call"
@@ -13,18 +14,21 @@ import (
 
 // Repeat carries out a call if it is like the latest of its kind, and so needs no checks. It allocates nothing.
 func (r *Runner) Repeat(c *call.Call) (done bool, err error) {
-	recent := r.cache.Recent(c.Kind)
-	if recent == nil || recent.Entry.mayPanic {
-		return false, nil
+	var e *entry
+	if recent := r.cache.Recent(c.Kind); recent != nil && !recent.Entry.mayPanic {
+		if recent.Entry.located && !r.mesh.Regions.Empty() {
+			r.locate(c)
+		}
+		if recent.Fits(c) {
+			e = &recent.Entry
+		}
 	}
-	e := &recent.Entry
-	if e.located && !r.mesh.Regions.Empty() {
-		r.locate(c)
+	if e == nil {
+		if e = r.repeatUneven(c); e == nil {
+			return false, nil
+		}
 	}
-	switch {
-	case !recent.Fits(c):
-		return false, nil
-	case !e.plain || r.Log.On():
+	if !e.plain || e.trial != nil || r.Log.On() {
 		return true, r.perform(e, c)
 	}
 	r.begin(e)
@@ -39,12 +43,26 @@ type Planned struct{ cached *call.Cached[entry] }
 // Fits reports whether p is the program of c.
 func (p Planned) Fits(c *call.Call) bool { return p.cached != nil && p.cached.Fits(c) }
 
-// Plan checks and compiles a call, unless p has its program.
-func (r *Runner) Plan(c *call.Call, p *Planned) (err error) {
-	if r.locate(c); !p.Fits(c) {
-		p.cached, err = r.lookup(c)
+// Plan checks and compiles a call for its very counts.
+func (r *Runner) Plan(c *call.Call) (p Planned, err error) {
+	r.locate(c)
+	p.cached, err = r.lookup(c)
+	return p, err
+}
+
+func (r *Runner) entryOf(c *call.Call, p *Planned) (_ *entry, err error) {
+	if r.locate(c); p.Fits(c) {
+		return &p.cached.Entry, nil
 	}
-	return err
+	if r.mayStretch(c) {
+		if e := r.stretch(c); e != nil {
+			return e, nil
+		}
+	}
+	if p.cached, err = r.lookup(c); err != nil {
+		return nil, err
+	}
+	return &p.cached.Entry, nil
 }
 
 // Run carries out any of the user's calls. p keeps its program from one time to the next.
@@ -57,7 +75,8 @@ func (r *Runner) Run(c *call.Call, p *Planned) error {
 	if err := cmp.Or(srcErr, dstErr); err != nil {
 		return r.mesh.Blame(c.Kind.String(), err)
 	}
-	if err := r.Plan(c, p); err != nil {
+	e, err := r.entryOf(c, p)
+	if err != nil {
 		return err
 	}
 	returned := false
@@ -66,7 +85,7 @@ func (r *Runner) Run(c *call.Call, p *Planned) error {
 			_ = r.exec.Abandon(r.mesh.Blame(c.Kind.String(), errors.New("the operator has panicked")))
 		}
 	}()
-	err := r.perform(&p.cached.Entry, c)
+	err = r.perform(e, c)
 	returned = true
 	return err
 }
@@ -124,9 +143,6 @@ func (r *Runner) perform(e *entry, c *call.Call) (err error) {
 			return err
 		}
 	}
-	if e.duel != nil {
-		return r.runDuel(e, c)
-	}
 	err = r.replay(e, c)
 	r.count(e, err)
 	return err
@@ -145,14 +161,27 @@ func (r *Runner) performTraced(e *entry, c *call.Call) error {
 
 func (r *Runner) begin(e *entry) {
 	r.serial++
-	r.exec.Call.Name, r.exec.Call.Signature = e.name, engine.Sign(e.signature, r.serial)
+	r.exec.Call.Name, r.exec.Call.Signature, r.exec.Call.Way = e.name, engine.Sign(e.signature, r.serial), e.usual
 }
 
 func (r *Runner) replay(e *entry, c *call.Call) error {
-	if r.begin(e); e.race != nil {
-		return r.runRace(e, c)
+	var began time.Time
+	if r.begin(e); e.trial != nil {
+		var timed bool
+		if r.exec.Call.Way, timed = e.trial.Next(); timed {
+			began = time.Now()
+		}
 	}
-	return call.Replay(&e.Tiling, (*machine)(r), c.DstAt, c.SrcAt)
+	var err error
+	if e.plain {
+		err = r.exec.Run(e.Rest, c.DstAt, c.SrcAt)
+	} else {
+		err = call.Replay(&e.Tiling, (*machine)(r), c.DstAt, c.SrcAt)
+	}
+	if !began.IsZero() {
+		e.trial.Note(time.Since(began), c.Bytes())
+	}
+	return err
 }
 
 // A machine is a runner as a [call.Machine].

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/trace"
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
@@ -37,10 +38,12 @@ type Runner struct {
 	exec    engine.Executor
 	Config
 
-	tape    trace.Tape
-	scratch []line   // for the widened terms of averages
-	ballot  *entry   // of [Runner.AnyRank]
-	flags   [2]uint8 // its output and input
+	stretchy call.Cache[stretchy]
+	trials   map[trialKey]*way.Trial
+	tape     trace.Tape
+	scratch  []line   // for the widened terms of averages
+	ballot   *entry   // of [Runner.AnyRank]
+	flags    [2]uint8 // its output and input
 }
 
 // Init ties r to its mesh.
@@ -59,6 +62,7 @@ func (r *Runner) SetContext(ctx context.Context) { r.exec.SetContext(ctx) }
 func (r *Runner) Close() {
 	r.exec.Close()
 	r.cache.Clear()
+	r.stretchy.Clear()
 	r.scratch, r.ballot = nil, nil
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/testkit/gputest"
 )
 
-// The results of the kernels are tested in package gpucheck, with the checks that it runs on a GPU.
+// The results of the kernels are tested in tools/gpucheck, with the checks that it runs on a GPU.
 
 // open returns a stream on the first GPU of a new double.
 func open(t *testing.T, p cuda.Platform, settings ...string) (*gputest.Double, *cuda.Stream) {

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/call"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
 
@@ -180,7 +181,7 @@ func onOwnStream(name string, dst, src Span, f func(*Stream) error) error {
 	}
 	switch {
 	case a == nil && err != nil:
-		return fmt.Errorf("%s: %w", name, err)
+		return fault.Nowhere(name, err)
 	case a == nil:
 		return nil
 	case err == nil:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/comm"
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
@@ -73,7 +74,7 @@ func Open(parent *comm.Comm, settings ...Setting) (*Comm, error) {
 			_ = c.mesh.Fail(err) // the others may be waiting for this rank
 		}
 		_ = c.Close() // err is the one to report
-		return nil, fmt.Errorf("opening the GPUs: %w", err)
+		return nil, fault.Headed("opening the GPUs", fault.Error{Op: opening, Rank: c.Rank(), Peer: fault.Nobody, Err: err})
 	}
 	return c, nil
 }

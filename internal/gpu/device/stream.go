@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 )
@@ -64,7 +65,7 @@ func (s *Stream) use(name string, f func() error) error {
 	case err == nil:
 		return nil
 	case s == nil || s.owner == nil:
-		return fmt.Errorf("%s: %w", name, err)
+		return fault.Nowhere(name, err)
 	}
 	return s.owner.host.Blame(name, err)
 }

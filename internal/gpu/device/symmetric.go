@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/tutti-hpc/tutti/internal/fault"
 	"github.com/tutti-hpc/tutti/internal/gpu/bootstrap"
 	"github.com/tutti-hpc/tutti/internal/gpu/nvshmem"
 )
@@ -69,7 +70,7 @@ func (m *Symmetric) Local() Span {
 // use runs f while no other goroutine is in NVSHMEM.
 func (m *Symmetric) use(name string, f func(*Comm) error) error {
 	if m == nil || m.part == nil {
-		return fmt.Errorf("%s: the symmetric memory is nil", name)
+		return fault.Nowhere(name, errors.New("the symmetric memory is nil"))
 	}
 	c := m.part.owner
 	return c.holding(name, func() error { return f(c) })

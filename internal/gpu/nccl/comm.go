@@ -51,7 +51,7 @@ type gpu struct{ UUID, Name string }
 
 // Connect loads the library that suits the devices, and makes a communicator with a rank for each
 // device of each member of the team, in that order. All members call it, each with at least one device.
-// What they can find out beforehand, such as a missing library or a shared GPU, is a [team.Refusal].
+// What they can find out beforehand, such as a missing library or a shared GPU, is a [bootstrap.Refusal].
 func Connect(ctx context.Context, t bootstrap.Team, mode Mode, devices ...*cuda.Device) ([]*Comm, error) {
 	own := seat{Forced: forced()}
 	for _, d := range devices {

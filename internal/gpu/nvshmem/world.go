@@ -36,7 +36,7 @@ type seat struct {
 }
 
 // Start starts NVSHMEM with the members of the team, which must be processes, as its ranks. All call it, once in
-// their life. What they all learn of, such as a missing library or a shared GPU, is a [team.Refusal].
+// their life. What they all learn of, such as a missing library or a shared GPU, is a [bootstrap.Refusal].
 //
 // It sets NVSHMEM_DISABLE_NCCL, so that a comparison with NCCL is never one of NCCL with itself. Since
 // NCCL's threads read the environment, it had better come before NCCL starts.

@@ -106,6 +106,9 @@ func For(c plan.Collective) []*plan.Algorithm {
 	return slices.DeleteFunc(All(), func(alg *plan.Algorithm) bool { return alg.Collective != c })
 }
 
+// Builtin reports whether an algorithm is among [All].
+func Builtin(alg *plan.Algorithm) bool { return slices.Contains(algorithms, alg) }
+
 // NodeAware reports whether an algorithm's plan depends on which ranks share a node.
 func NodeAware(alg *plan.Algorithm) bool {
 	return !IsOwn(alg) && (alg.Name == "leader" || strings.HasPrefix(alg.Name, "nodeaware"))

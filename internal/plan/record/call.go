@@ -62,12 +62,21 @@ func (c Call) Ranges() (out, in form.Range) {
 
 // Offsets returns where the input and the output begin in the one buffer of a call in place.
 func (c Call) Offsets() (in, out int) {
-	outRange, inRange := c.Ranges()
+	// before returns the elements in front of the rank's own block.
+	before := func(counts []int) (n int) {
+		if !c.Uneven {
+			return c.Rank * c.Count
+		}
+		for _, count := range counts[:c.Rank] {
+			n += count
+		}
+		return n
+	}
 	switch root := c.Rank == c.Root; {
 	case c.Collective == plan.Allgather, c.Collective == plan.Gather && root:
-		in = outRange.Blocks(0, c.Rank).Ref().Len
+		in = before(c.OutCounts)
 	case c.Collective == plan.ReduceScatter, c.Collective == plan.Scatter && root:
-		out = inRange.Blocks(0, c.Rank).Ref().Len
+		out = before(c.InCounts)
 	}
 	return in, out
 }

@@ -21,7 +21,7 @@ type message struct {
 	err       error
 }
 
-func (r *rank) Lay(messages []transport.Message, layout transport.Layout) transport.Batch {
+func (r *rank) Lay(_ transport.Batch, messages []transport.Message, layout transport.Layout) transport.Batch {
 	b := &batch{rank: r}
 	for i := range messages {
 		if m := &messages[i]; m.Contested {

@@ -94,6 +94,7 @@ func (j *job) meshes() (all []*mesh.Mesh) {
 		if boards[node] == nil {
 			boards[node] = shm.HeapBoard(shm.TinyShape(len(m.Seating)))
 		}
+		m.Bell = new(boards[node].Bell(m.Seat(id)))
 		m.Board, all = boards[node], append(all, m)
 	}
 	return all

@@ -31,6 +31,7 @@ type Mesh struct {
 	Seating   []int  // the rank in each seat of the board
 
 	Board   *shm.Board // nil without shared memory
+	Bell    stall.Bell // of this rank on the board
 	Regions *shm.Regions
 	// InProcess says that the peers are goroutines, and Readable that their
 	// memory can be read through the kernel.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/fault"
+	"github.com/tutti-hpc/tutti/internal/transport/stall"
 )
 
 // The ends of a wait for ranks that will never act.
@@ -111,4 +112,9 @@ func (m *Mesh) Pulse(flowed time.Time) bool {
 		m.Net.Pulse(flowed)
 	}
 	return true
+}
+
+// NewWaiter returns one for a wait for the peers.
+func (m *Mesh) NewWaiter(subject stall.Subject, flowed func() time.Time) stall.Waiter {
+	return stall.Waiter{Policy: m.Policy, Subject: subject, Flowed: flowed, Bell: m.Bell}
 }

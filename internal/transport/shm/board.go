@@ -73,8 +73,6 @@ type notice struct {
 	state  atomic.Uint32
 	length uint32
 	text   [8*apart - 8]byte
-	orders [16]atomic.Uint64
-	hints  [64]atomic.Bool
 	flowed atomic.Int64
 }
 
@@ -84,8 +82,15 @@ const (
 	postedFailure
 )
 
-// seatWords counts a seat's flags: whether its rank has left, where it was last stuck, and for each lane a bit for each rank that writes to it.
-func (s Shape) seatWords() int { return 2 + int(lanes)*s.setWords() }
+// The flags of a seat.
+const (
+	leftWord  = iota // its rank has left
+	stuckWord        // where that was last stuck
+	bellWord
+	writerWords // for each lane, a bit for each rank that writes to it
+)
+
+func (s Shape) seatWords() int { return writerWords + int(lanes)*s.setWords() }
 
 func (s Shape) setWords() int { return (s.Seats + 63) / 64 }
 
@@ -107,6 +112,7 @@ type Board struct {
 	flags     []atomic.Uint64
 	bulletins []byte // nil among goroutines, which lend their own buffers
 	desks     []Desk
+	chimes    []chan struct{} // of the bells, among goroutines
 	memory    func(lane Lane, from, to int) unsafe.Pointer
 }
 
@@ -136,6 +142,9 @@ func HeapBoard(s Shape) *Board {
 		rings = map[[3]int]unsafe.Pointer{} // of which one end is open
 	)
 	b := newBoard(aligned(s.headBytes()), s)
+	for range s.Seats {
+		b.chimes = append(b.chimes, make(chan struct{}, 1))
+	}
 	if s.Desks {
 		b.desks = newDesks(s.Seats)
 	}
@@ -167,12 +176,12 @@ func aligned(n int) unsafe.Pointer {
 // Writer opens the sending end of a ring, which only one caller may do, once.
 func (b *Board) Writer(lane Lane, from, to int) Writer {
 	b.writers(lane, to)[from/64].Or(1 << (from % 64))
-	return Writer{ring: newRing(b.memory(lane, from, to), b.shape.Rings[lane])}
+	return Writer{ring: newRing(b.memory(lane, from, to), b.shape.Rings[lane], b.Bell(to))}
 }
 
 // Reader opens the receiving end of a ring, which only one caller may do, once.
 func (b *Board) Reader(lane Lane, from, to int) Reader {
-	return Reader{newRing(b.memory(lane, from, to), b.shape.Rings[lane])}
+	return Reader{newRing(b.memory(lane, from, to), b.shape.Rings[lane], b.Bell(from))}
 }
 
 // Bulletin opens a seat's bulletin, which only its own rank may do, once.
@@ -195,7 +204,7 @@ func (b *Board) seat(i int) []atomic.Uint64 {
 
 func (b *Board) writers(lane Lane, seat int) []atomic.Uint64 {
 	n := b.shape.setWords()
-	return b.seat(seat)[2+int(lane)*n:][:n]
+	return b.seat(seat)[writerWords+int(lane)*n:][:n]
 }
 
 // Callers follows which seats have opened a ring to one seat.
@@ -223,24 +232,14 @@ func (c *Callers) Next() (seat int, found bool) {
 // Flowed returns the word that has the latest time at which some rank knew a long message to flow.
 func (b *Board) Flowed() *atomic.Int64 { return &b.notice.flowed }
 
-// Hint returns a flag by which one rank advises the others. Several keys share each.
-func (b *Board) Hint(key uint64) *atomic.Bool {
-	return &b.notice.hints[key%uint64(len(b.notice.hints))]
-}
-
-// Order returns a word by which one rank directs another. Several keys share each.
-func (b *Board) Order(key uint64) *atomic.Uint64 {
-	return &b.notice.orders[key%uint64(len(b.notice.orders))]
-}
-
 // Stuck returns the word that has the signature of the latest call in which a rank had to wait long.
-func (b *Board) Stuck(seat int) *atomic.Uint64 { return &b.seat(seat)[1] }
+func (b *Board) Stuck(seat int) *atomic.Uint64 { return &b.seat(seat)[stuckWord] }
 
 // Leave says that a rank will neither write nor read any more.
-func (b *Board) Leave(seat int) { b.seat(seat)[0].Store(1) }
+func (b *Board) Leave(seat int) { b.seat(seat)[leftWord].Store(1) }
 
 // Left reports whether a rank has left.
-func (b *Board) Left(seat int) bool { return b.seat(seat)[0].Load() != 0 }
+func (b *Board) Left(seat int) bool { return b.seat(seat)[leftWord].Load() != 0 }
 
 // Fail posts the reason why the communicator is dead, unless there is one already.
 func (b *Board) Fail(reason string) {

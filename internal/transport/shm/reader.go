@@ -3,6 +3,8 @@ package shm
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
 // Reader is the receiving end of a ring. No method of it waits. Those that look
@@ -12,6 +14,18 @@ type Reader struct{ ring }
 // Ready reports whether the next cell has been written.
 func (r *Reader) Ready() bool {
 	return uint32(atomic.LoadUint64(&r.cell().label))&serialMask == (r.next+1)&serialMask
+}
+
+// mostExpected is how many bytes are fetched along with their cell. A processor has room for few misses at once.
+const mostExpected = 1 << 10
+
+// Expect starts to fetch the place where a message of n bytes is likely to begin, if it is the next.
+// Called before each [Reader.Ready], it has the bytes travel at the same time as the cell that announces them.
+func (r *Reader) Expect(n int) {
+	if n > Inline {
+		begin, _ := r.place(min(n, r.Piece(n)))
+		kernel.Prefetch(r.at(begin), min(n, mostExpected, int(r.MaxPiece)))
+	}
 }
 
 // Envelope returns the whole length and the signature of the message that the next cell belongs to.
@@ -45,13 +59,17 @@ func (r *Reader) NextPiece(n int) unsafe.Pointer {
 func (r *Reader) Release() {
 	r.next++
 	Publish(r.receipts, uint64(r.head)<<32|uint64(r.next))
+	r.bell.Ring()
 }
 
 // SetBorrowing says whether the reader is using the writer's own memory.
 func (r *Reader) SetBorrowing(yes bool) { r.signs.borrowing.Store(yes) }
 
 // Allow sets what [Writer.Allowed] returns.
-func (r *Reader) Allow(messages uint64) { r.signs.withheld.Store(^messages) }
+func (r *Reader) Allow(messages uint64) {
+	r.signs.withheld.Store(^messages)
+	r.bell.Ring()
+}
 
 // Pressed returns what [Writer.Press] has set.
 func (r *Reader) Pressed() uint64 { return r.signs.pressed.Load() }

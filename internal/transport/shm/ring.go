@@ -6,6 +6,9 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // A ring carries messages from one rank to another, with no lock:
@@ -25,6 +28,7 @@ type ring struct {
 	Geometry
 	next uint32 // cells so far
 	head uint32 // bytes of the data area so far
+	bell Bell   // of the other end
 }
 
 // signs are what the two ends seldom tell each other. They have a cache line to themselves.
@@ -78,9 +82,9 @@ func (g Geometry) Piece(total int) int {
 	return min(int(g.MaxPiece), max(4096, 1<<bits.Len(uint(total)/8)))
 }
 
-func newRing(mem unsafe.Pointer, g Geometry) ring {
+func newRing(mem unsafe.Pointer, g Geometry, bell Bell) ring {
 	cells := unsafe.Add(mem, apart)
-	return ring{receipts: (*uint64)(mem), signs: (*signs)(unsafe.Add(mem, line)), cells: cells, data: unsafe.Add(cells, g.Cells*line), Geometry: g}
+	return ring{receipts: (*uint64)(mem), signs: (*signs)(unsafe.Add(mem, line)), cells: cells, data: unsafe.Add(cells, g.Cells*line), Geometry: g, bell: bell}
 }
 
 func (r *ring) cell() *cell { return (*cell)(unsafe.Add(r.cells, r.next&(r.Cells-1)*line)) }
@@ -89,3 +93,21 @@ func (r *ring) cell() *cell { return (*cell)(unsafe.Add(r.cells, r.next&(r.Cells
 func lines(n int) uint32 { return uint32(n+line-1) &^ (line - 1) }
 
 func (r *ring) at(position uint32) unsafe.Pointer { return unsafe.Add(r.data, position&(r.Data-1)) }
+
+// place returns where the next piece of n bytes begins and ends. A piece never wraps around.
+func (r *ring) place(n int) (begin, end uint32) {
+	begin = r.head
+	if room := r.Data - begin&(r.Data-1); room < lines(n) {
+		begin += room
+	}
+	return begin, begin + lines(n)
+}
+
+// put copies bytes to where another core will read them.
+func put(dst, src unsafe.Pointer, n int, w way.Way) {
+	if w&way.StreamRing != 0 && n >= way.LeastStreamed {
+		kernel.Stream(dst, src, n)
+	} else {
+		kernel.Copy(dst, src, n)
+	}
+}

@@ -3,13 +3,14 @@ package shm
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Writer is the sending end of a ring. No method of it waits.
 type Writer struct {
 	ring
 	cellsRead, dataRead uint32 // by the latest receipt
-	handover            handover
 }
 
 func (w *Writer) refresh() {
@@ -37,6 +38,7 @@ func (w *Writer) announce(c *cell, label, signature uint64) {
 	w.next++
 	c.signature = signature
 	Publish(&c.label, label|uint64(w.next&serialMask))
+	w.bell.Ring()
 }
 
 // PutInline writes a message of at most [Inline] bytes, if there is room.
@@ -85,6 +87,7 @@ func (w *Writer) Allowed() uint64 { return ^w.signs.withheld.Load() }
 func (w *Writer) Press(message uint64) {
 	if w.signs.pressed.Load() != message {
 		w.signs.pressed.Store(message)
+		w.bell.Ring()
 	}
 }
 
@@ -92,6 +95,7 @@ func (w *Writer) Press(message uint64) {
 type Outgoing struct {
 	Rest      unsafe.Pointer // what is still to be written, or to be read by the borrower
 	Left      int            // its length
+	Way       way.Way
 	total     int
 	signature uint64
 	loan      Loan
@@ -140,15 +144,6 @@ func (w *Writer) Advance(o *Outgoing) bool {
 	return true
 }
 
-// place returns where the next piece of n bytes begins and ends. A piece never wraps around.
-func (w *Writer) place(n int) (begin, end uint32) {
-	begin = w.head
-	if room := w.Data - begin&(w.Data-1); room < lines(n) {
-		begin += room
-	}
-	return begin, begin + lines(n)
-}
-
 // rewind goes back to the start of the data area if the ring is empty. Short
 // messages then keep to a few pages, which stay in the cache.
 func (w *Writer) rewind() {
@@ -163,23 +158,37 @@ func (w *Writer) rewind() {
 
 // putPieces writes as many pieces as fit, and reports whether the last was among them.
 func (w *Writer) putPieces(o *Outgoing) bool {
+	for piece := w.Piece(o.total); o.Left > 0; {
+		n := min(piece, o.Left)
+		place := w.Reserve(o, n)
+		if place == nil {
+			return false
+		}
+		put(place, o.Rest, n, o.Way)
+		w.Commit(o, n)
+	}
+	return true
+}
+
+// Reserve returns the place for the next piece of o, or nil if there is no room. The piece must have
+// the n bytes that [Geometry.Piece] gives, or else be the last. [Writer.Commit] sends it once it is there.
+func (w *Writer) Reserve(o *Outgoing, n int) unsafe.Pointer {
 	if o.Left == o.total {
 		w.rewind()
 	}
-	for piece := w.Piece(o.total); ; {
-		n := min(piece, o.Left)
-		begin, end := w.place(n)
-		if !w.room(end) {
-			return false
-		}
-		w.handover.copy(w.at(begin), o.Rest, n)
-		w.head = end
-		c := w.cell()
-		*(*uint32)(unsafe.Pointer(&c.payload)) = begin
-		w.announce(c, uint64(o.total)<<lengthShift, o.signature)
-		if n == o.Left {
-			return true
-		}
-		o.Rest, o.Left = unsafe.Add(o.Rest, n), o.Left-n
+	begin, end := w.place(n)
+	if !w.room(end) {
+		return nil
+	}
+	return w.at(begin)
+}
+
+// Commit sends the piece that has been reserved.
+func (w *Writer) Commit(o *Outgoing, n int) {
+	c := w.cell()
+	*(*uint32)(unsafe.Pointer(&c.payload)), w.head = w.place(n)
+	w.announce(c, uint64(o.total)<<lengthShift, o.signature)
+	if o.Left -= n; o.Left > 0 {
+		o.Rest = unsafe.Add(o.Rest, n)
 	}
 }

@@ -70,13 +70,22 @@ type Wait struct {
 	Size   int // of that communicator
 }
 
+// Bell is [shm.Bell].
+type Bell interface {
+	Arm() (already bool)
+	Sleep(limit time.Duration)
+}
+
 // Waiter paces one polling loop. Its owner calls Idle after each poll that
 // found nothing, and Reset after each that did and when it stops polling.
 type Waiter struct {
 	Policy  *Policy
 	Subject Subject
 	Context context.Context // may be nil
-	// Busy says that MPI needs to be polled to keep a transfer going, so that sleeping would slow it.
+	// Bell, unless it is nil, is rung by the peers on the rank's node. Polled says that the wait may be for a network, which rings none.
+	Bell   Bell
+	Polled bool
+	// Busy says that the wait is for a device, whose time is often being measured, so that only a very long one sleeps.
 	Busy bool
 	// Flowed, if not nil, returns when other ranks last moved a long message that this one may be waiting behind.
 	Flowed func() time.Time
@@ -91,11 +100,12 @@ type Waiter struct {
 }
 
 const (
-	spins        = 1024 // polls before the first yield: some tens of microseconds
-	tick         = 16   // yields between two looks at the clock
-	sleepAfter   = 20 * time.Millisecond
-	busyFor      = 2 * time.Second
-	longestSleep = 10 * time.Millisecond
+	spins         = 1024 // polls before the first yield: some tens of microseconds
+	tick          = 16   // yields between two looks at the clock
+	sleepAfter    = 20 * time.Millisecond
+	busyFor       = 2 * time.Second
+	longestSleep  = 10 * time.Millisecond
+	longestUnrung = time.Millisecond
 )
 
 // yielding counts the waits of this process, if it is one rank, that have stopped spinning and are not asleep.
@@ -238,7 +248,24 @@ func (w *Waiter) review() error {
 		}
 	}
 	w.standDown()
-	time.Sleep(min(waited/32, longestSleep))
-	w.turns = spins + 5*tick - 2 // review again after the next poll
+	w.sleep(waited)
+	w.turns = spins + 5*tick - 3 // review again after two polls, with a yield between them
 	return nil
+}
+
+// sleep lets the core rest. Where no bell will end that, it is so short that the wait grows by under 1%.
+func (w *Waiter) sleep(waited time.Duration) {
+	limit := min(waited/8, longestSleep)
+	if w.Polled || w.Bell == nil {
+		limit = min(waited/128, longestUnrung)
+	}
+	switch {
+	case w.Bell != nil && !w.Bell.Arm(): // the owner polls once more
+	case w.Bell != nil:
+		w.Bell.Sleep(limit)
+	case w.Policy.Watch != nil:
+		time.Sleep(limit)
+	default:
+		host.SleepWhile(new(uint32), 0, limit)
+	}
 }

@@ -19,6 +19,8 @@ type batch struct {
 	long      []int         // the transfers that have a haul
 	messages  []mpi.Message // the letters
 	letters   []letter      // what else there is to know of each
+	hauls     []*haul       // of the long transfers, and spare ones
+	latest    map[route]*haul
 
 	// Of the run:
 	entered   bool // it counts among the line's users
@@ -68,15 +70,19 @@ type layer struct {
 	*batch
 	transport.Layout
 	number int // of the message that is being added
-	latest map[route]*haul
 }
 
 // Lay implements [transport.Network].
-func (l *Line) Lay(messages []transport.Message, layout transport.Layout) transport.Batch {
-	b := layer{batch: &batch{line: l, transfers: make([]transfer, len(messages))}, Layout: layout}
-	for i, m := range messages {
-		b.transfers[i] = transfer{peer: l.Peer(m.Peer), send: m.Send, bytes: m.Bytes}
+func (l *Line) Lay(old transport.Batch, messages []transport.Message, layout transport.Layout) transport.Batch {
+	b := layer{Layout: layout}
+	if b.batch, _ = old.(*batch); b.batch == nil {
+		b.batch = &batch{line: l}
 	}
+	b.transfers, b.long, b.messages, b.letters = slices.Grow(b.transfers[:0], len(messages)), b.long[:0], b.messages[:0], b.letters[:0]
+	for _, m := range messages {
+		b.transfers = append(b.transfers, transfer{peer: l.Peer(m.Peer), send: m.Send, bytes: m.Bytes})
+	}
+	clear(b.latest)
 	// As a rule the sends go first. But long messages start sooner if each peer has its go-ahead before their heads.
 	receivesFirst := slices.ContainsFunc(b.transfers, func(t transfer) bool { return t.send && b.letterBytes(&t) == 0 })
 	for _, send := range [...]bool{!receivesFirst, receivesFirst} {
@@ -152,7 +158,11 @@ func (b *layer) addHaul(t *transfer, memory transport.Memory) {
 		b.addHead(p.Message(goAhead, true, letterHead), letter{})
 		b.addLetter(p, false, 0, letter{})
 	}
-	t.haul = new(newHaul(t.peer, parcel, t.send, t.bytes, nil))
+	if len(b.hauls) == len(b.long) {
+		b.hauls = append(b.hauls, new(haul))
+	}
+	t.haul = b.hauls[len(b.long)]
+	*t.haul = newHaul(t.peer, parcel, t.send, t.bytes, t.haul.flights)
 	if t.staged = memory == transport.Heap && t.peer.remote; t.staged {
 		t.stage = b.Stage(t.haul.stageBytes())
 	}

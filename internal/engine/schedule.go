@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/tutti-hpc/tutti/internal/plan/form"
+)
+
+// A schedule is what follows from the order of a plan's operations, and from which of them overlap. It
+// stays true when their lengths change, as long as the ends of their ranges keep their order.
+type schedule []step
+
+type step struct {
+	operations []operation
+	// drain says that the step overwrites what the sends of earlier ones may still be reading.
+	// Those run on past their step until then.
+	drain bool
+	// piecemeal says that the step receives from rings. To wait for all its messages through
+	// the network first could then deadlock, so each of those is awaited in its turn.
+	piecemeal bool
+	batch     *batch // nil if no message goes through the network
+}
+
+type route uint8
+
+const (
+	withinRank route = iota
+	byRing           // or by a desk
+	byNetwork
+)
+
+type operation struct {
+	*form.Op
+	route  route
+	signal bool // it is a message of no bytes; any other operation is left out if it is empty
+	// contested says of a send that its own step overwrites its source, and of a receive that the step still uses its place.
+	contested bool
+	// Of a send through a ring: whether the one before it, or the one after it, has the same source.
+	repeats, repeated bool
+	number            int32 // in the step's batch
+	link              *link
+	push              *push
+	// guards are the pushes of the same step that read what the operation writes.
+	guards []*push
+	// forward is a push of the next step that sends just what the operation receives.
+	forward *push
+}
+
+func (o *operation) skipped() bool { return o.Len() == 0 && !o.signal }
+
+func (o *operation) pushes() bool { return o.Kind == form.Send && o.route == byRing }
+
+func (x *Executor) schedule(p *form.Plan, p2p bool) schedule {
+	s := make(schedule, len(p.Steps))
+	var unsettled form.Set
+	for i, ops := range p.Steps {
+		st := &s[i]
+		st.operations = make([]operation, len(ops))
+		var written, used form.Set
+		for j := range ops {
+			o := &st.operations[j]
+			o.Op, o.signal = &ops[j], ops[j].Len() == 0
+			switch {
+			case !o.Communicates():
+			case p2p || !x.mesh.Seated(o.Peer):
+				o.route, st.batch = byNetwork, cmp.Or(st.batch, new(batch))
+			default:
+				o.route, st.piecemeal = byRing, st.piecemeal || o.Receives()
+			}
+			if written.Add(o.Dst); o.Kind == form.Send {
+				used.Add(o.A)
+			}
+			st.drain = st.drain || unsettled.Overlaps(o.Dst)
+		}
+		if st.drain {
+			unsettled = form.Set{}
+		}
+		for j := range st.operations {
+			switch o := &st.operations[j]; {
+			case o.Kind == form.Send:
+				// The peer at a desk gets a copy of a contested source.
+				if o.contested = written.Overlaps(o.A); o.route == byRing && (x.desk == nil || !o.contested) {
+					unsettled.Add(o.A)
+				}
+			case st.batch != nil:
+				used.Add(o.A)
+				used.Add(o.B)
+				o.contested = used.Overlaps(o.Dst)
+				used.Add(o.Dst)
+			}
+		}
+		if x.desk == nil {
+			st.arrangePushes(int32(i))
+		}
+		if x.desk == nil && i > 0 {
+			s[i-1].arrangeForwards(st)
+		}
+	}
+	return s
+}
+
+func (st *step) arrangePushes(number int32) {
+	var (
+		previous  *operation
+		contested []*operation
+	)
+	for i := range st.operations {
+		if o := &st.operations[i]; o.pushes() {
+			if o.push = (&push{step: number}); previous != nil && previous.A == o.A {
+				previous.repeated, o.repeats = true, true
+			}
+			if previous = o; o.contested {
+				contested = append(contested, o)
+			}
+		}
+	}
+	for i := range st.operations {
+		o := &st.operations[i]
+		for _, send := range contested {
+			if send.A.Overlaps(o.Dst) {
+				o.guards = append(o.guards, send.push)
+			}
+		}
+	}
+}
+
+// arrangeForwards finds the receives whose result the next step sends on. Each piece of such a message can go
+// into the next ring while it is still in the nearest cache, and the next rank can begin with it at once.
+func (st *step) arrangeForwards(next *step) {
+	var (
+		sends  map[form.Ref]*push
+		served = map[int]bool{} // only the first message to a peer may start early
+	)
+	for i := range next.operations {
+		o := &next.operations[i]
+		if !o.pushes() {
+			continue
+		}
+		if o.A.Place != form.In && !o.signal && !o.contested && !o.repeats && !o.repeated && !served[o.Peer] {
+			if sends == nil {
+				sends = map[form.Ref]*push{}
+			}
+			sends[o.A] = o.push
+		}
+		served[o.Peer] = true
+	}
+	var later form.Set // what the rest of the step writes
+	for i := len(st.operations) - 1; i >= 0 && sends != nil; i-- {
+		o := &st.operations[i]
+		if o.Receives() && o.route == byRing && !later.Overlaps(o.Dst) {
+			o.forward = sends[o.Dst]
+		}
+		later.Add(o.Dst)
+	}
+}

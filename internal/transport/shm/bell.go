@@ -1,0 +1,73 @@
+package shm
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/host"
+)
+
+// Bell lets a rank sleep until a peer has done something for it.
+//
+// A sleeper arms the bell, polls once more, and then sleeps. A peer rings it after each of its stores, which costs
+// one load while it is not armed. There is no fence between that store and that load, so a ring could be missed in
+// the moment of arming. The sleeper therefore yields its core before its last poll, and never sleeps for long.
+type Bell struct {
+	armed *uint32
+	// chime is what goroutines sleep on, since a futex would take a thread for each. It is nil between processes.
+	chime chan struct{}
+}
+
+// Bell returns that of a seat.
+func (b *Board) Bell(seat int) Bell {
+	bell := Bell{armed: (*uint32)(unsafe.Pointer(&b.seat(seat)[bellWord]))}
+	if b.chimes != nil {
+		bell.chime = b.chimes[seat]
+	}
+	return bell
+}
+
+// Ring wakes whoever sleeps on the bell.
+func (b *Bell) Ring() {
+	if atomic.LoadUint32(b.armed) != 0 {
+		b.wake()
+	}
+}
+
+func (b *Bell) wake() {
+	if atomic.SwapUint32(b.armed, 0) == 0 {
+		return
+	}
+	if b.chime == nil {
+		host.Wake(b.armed)
+		return
+	}
+	b.sound()
+}
+
+func (b *Bell) sound() {
+	select {
+	case b.chime <- struct{}{}:
+	default:
+	}
+}
+
+// Arm asks the peers to ring, and reports whether they had been asked already, and have not rung since.
+func (b *Bell) Arm() (already bool) { return atomic.SwapUint32(b.armed, 1) != 0 }
+
+// Sleep returns once the bell is not armed, or after the given time.
+func (b *Bell) Sleep(limit time.Duration) {
+	if b.chime == nil {
+		host.SleepWhile(b.armed, 1, limit)
+		return
+	}
+	for timeout := time.After(limit); atomic.LoadUint32(b.armed) != 0; {
+		select {
+		case <-b.chime:
+		case <-timeout:
+			return
+		}
+	}
+	b.sound() // for any other goroutine of the rank
+}
