@@ -225,7 +225,7 @@ func (s *search) final(incumbent *entrant, challengers []*entrant, deadline time
 	return verdict{s.call.Bytes(), winner.choice, gain}, s.check(winner)
 }
 
-// check returns a control.Refusal on all ranks if the entrant gives wrong data on any.
+// check returns a lockstep.Refusal on all ranks if the entrant gives wrong data on any.
 func (s *search) check(e *entrant) error {
 	wrong, err := s.buffers.Check(s.buffers.Ours(s.call, e.option))
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package logs defines what the output of other benchmarks holds: nccl-tests, rccl-tests, OSU and IMB.
-// The packages under it read each tool's output.
+// The packages beside it read each tool's output.
 package logs
 
 import (

@@ -15,7 +15,7 @@ import (
 )
 
 // GPUFabric is [Fabric] on a GPU. All ranks call its methods together, and what they
-// all know to stand in the way is a [team.Refusal].
+// all know to stand in the way is a [bootstrap.Refusal].
 //
 // The links queue a step's work in the order of the schedule, in which it could also run
 // one piece at a time. So it cannot deadlock where a GPU does not overlap its streams.
