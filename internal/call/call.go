@@ -76,8 +76,7 @@ func DescribeExtents(c *Call, kind Kind, elem reflect.Type, dst, src Extent, op 
 }
 
 func (c *Call) setType(t reflect.Type, size int) {
-	c.ElemType, c.ElemBytes = t, size
-	c.elem = (*[2]unsafe.Pointer)(unsafe.Pointer(&c.ElemType))[1]
+	c.ElemType, c.ElemBytes, c.elem = t, size, addressOf(t)
 }
 
 func (c *Call) setShift(shift int) {

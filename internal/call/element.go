@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/x448/float16"
 
@@ -19,7 +21,8 @@ type Element struct {
 	Size    int
 	Number  kernel.Type // of the element, or of the value in a Loc
 	Numeric bool
-	Err     error        // why its values cannot leave the rank
+	Err     error // why its values cannot leave the rank
+	address unsafe.Pointer
 	located bool         // a struct{ Value number; Index int64 }
 	vague   reflect.Type // the number's type, if that may be either an integer or a 16-bit float
 }
@@ -27,14 +30,31 @@ type Element struct {
 // BFloat16Type is the type that stands for bfloat16. The package that declares it sets this.
 var BFloat16Type reflect.Type
 
-var elements sync.Map // reflect.Type to *Element
+var (
+	elements sync.Map // reflect.Type to *Element
+	// recentElements spares most calls that map. A type's address decides where it is kept.
+	recentElements [64]atomic.Pointer[Element]
+)
 
 // ElementOf describes a type.
 func ElementOf(t reflect.Type) *Element {
+	recent := &recentElements[uintptr(addressOf(t))/64%uintptr(len(recentElements))]
+	e := recent.Load()
+	if e == nil || e.address != addressOf(t) {
+		e = describeType(t)
+		recent.Store(e)
+	}
+	return e
+}
+
+// addressOf returns what identifies a type.
+func addressOf(t reflect.Type) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(&t))[1] }
+
+func describeType(t reflect.Type) *Element {
 	if e, ok := elements.Load(t); ok {
 		return e.(*Element)
 	}
-	e := &Element{Name: t.String(), Size: int(t.Size())}
+	e := &Element{address: addressOf(t), Name: t.String(), Size: int(t.Size())}
 	number := t
 	if e.Number, e.Numeric = numberOf(t); e.Numeric {
 		e.Name = e.Number.String()

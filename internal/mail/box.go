@@ -14,6 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Box holds the messages of one rank of one communicator. It is safe for concurrent use.
@@ -26,6 +27,7 @@ type Box struct {
 	mu       sync.Mutex
 	lanes    []*lane
 	byPeer   map[int]*lane
+	recent   [8]*lane // by peer, modulo its length
 	callers  shm.Callers
 	net      bool   // some peer is reached through the network
 	posted   index  // receives and probes that no message has matched
@@ -37,6 +39,9 @@ type Box struct {
 	open     queue // the user's unfinished requests
 	opened   int   // how many they are
 	spare    []*Request
+	trials   []*way.Trial // of exchanges, by length
+	timing   bool         // an exchange is part of one
+	turns    uint         // of advance
 	traffic  transport.Traffic
 	closed   bool
 }
@@ -65,13 +70,9 @@ type envelope struct {
 }
 
 // next returns the envelope of the lane's next message, if that has arrived.
-func (l *lane) next() (envelope, bool) {
-	m, alone, found := l.wire.Peek(l.accepted + 1)
+func (l *lane) next(expected int) (envelope, bool) {
+	m, alone, found := l.wire.Peek(l.accepted+1, expected)
 	return envelope{bytes: m.Bytes, tag: int32(m.Label), kind: Kind(m.Label >> 32), alone: alone}, found
-}
-
-func (r *Request) mail() transport.Mail {
-	return transport.Mail{Data: r.Data, Bytes: r.Bytes, Label: uint64(r.Kind)<<32 | uint64(r.Tag)}
 }
 
 // NewBox returns the box of a mesh.
@@ -85,11 +86,16 @@ func NewBox(m *mesh.Mesh, direct int) *Box {
 }
 
 func (b *Box) lane(peer int) *lane {
+	recent := &b.recent[uint(peer)%uint(len(b.recent))]
+	if *recent != nil && (*recent).peer == peer {
+		return *recent
+	}
 	l := b.byPeer[peer]
 	if l == nil {
 		l = &lane{peer: peer, byNetwork: !b.mesh.Seated(peer), wire: b.mesh.Wire(peer, b.direct), allowed: transport.Unheld}
 		b.byPeer[peer], b.lanes = l, append(b.lanes, l)
 	}
+	*recent = l
 	return l
 }
 
@@ -97,7 +103,7 @@ func (b *Box) lane(peer int) *lane {
 type effort uint8
 
 const (
-	// asked moves what the user has asked for.
+	// asked moves what the user has asked for. Its caller polls the network.
 	asked effort = iota
 	// idle also takes in messages that nobody has asked for, whose senders may be what is being waited for. Its caller has polled the network.
 	idle
@@ -135,9 +141,28 @@ func (b *Box) Escort(mayUseNetwork bool) (moved, open bool) {
 	case b.opened == 0 || b.closed || b.mesh.Failed():
 		return false, false
 	case mayUseNetwork:
-		return b.advance(asked), true
+		return b.progress(1), true
 	}
 	return b.advance(ringsOnly), true
+}
+
+// progress advances what the user has asked for, and polls the network with so many looks if that must be.
+// It stops as soon as something has moved, since one more look could cost the rank its turn on a core.
+func (b *Box) progress(looks int) bool {
+	moved := b.advance(asked)
+	if b.turns++; !b.net || b.closed || moved && b.turns%16 != 0 {
+		return moved
+	}
+	for range 64 {
+		found, err := b.mesh.Net.Poll(looks)
+		if err != nil {
+			b.mesh.Kill(err)
+		}
+		if moved = found && b.advance(asked) || moved; moved || !found {
+			break
+		}
+	}
+	return moved
 }
 
 // advance does all that can be done without waiting.
@@ -146,9 +171,6 @@ func (b *Box) advance(e effort) (moved bool) {
 		return false
 	}
 	var err error
-	if b.net && e == asked {
-		err = b.mesh.Net.Poll()
-	}
 	if e == idle || b.wildcard > 0 {
 		b.discover()
 	}
@@ -218,7 +240,7 @@ func (b *Box) receive(l *lane) (moved bool, err error) {
 	// The bound lets the caller see to other things, however fast the peer writes.
 	for range 256 {
 		if l.arriving == nil {
-			e, ok := l.next()
+			e, ok := l.next(0)
 			if !ok {
 				break
 			}
@@ -286,6 +308,7 @@ func (b *Box) empty() {
 		b.forget(r)
 		r.links = [len(r.links)]link{}
 	}
+	clear(b.recent[:])
 	b.lanes, b.byPeer, b.held, b.spare, b.posted, b.early = nil, nil, nil, nil, index{}, index{}
 }
 

@@ -3,6 +3,8 @@ package mail
 import (
 	"context"
 	"time"
+
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Mailbox takes the point-to-point calls of one rank, once their arguments have been checked. [Box] is the real one.
@@ -29,8 +31,31 @@ type Transfer interface {
 func (b *Box) Exchange(ctx context.Context, send, receive Message) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	var (
+		trial *way.Trial
+		timed bool
+	)
+	// A trial is for one exchange at a time.
+	if send.way, trial = b.trial(&send, &receive); trial != nil && !b.timing {
+		send.way, timed = trial.Next()
+	}
+	if receive.way = send.way; !timed {
+		return b.exchange(ctx, &send, &receive)
+	}
+	b.timing = true
+	began, bytes := time.Now(), send.Bytes
+	err = b.exchange(ctx, &send, &receive)
+	trial.Note(time.Since(began), bytes)
+	b.timing = false
+	return err
+}
+
+func (b *Box) exchange(ctx context.Context, send, receive *Message) (err error) {
+	if err := b.quickly(send, receive); err != nil {
+		return err
+	}
 	var requests [2]*Request
-	for i, m := range [...]*Message{sending: &send, receiving: &receive} {
+	for i, m := range [...]*Message{sending: send, receiving: receive} {
 		if m.Peer != Absent {
 			if requests[i], err = b.start(verb(i), m); err != nil {
 				return err

@@ -25,7 +25,10 @@ func onRanks(cfg fakenet.Config, f func(rank int, b *Box) error) []error {
 	cfg.Timeout, cfg.Eager = time.Minute, cmp.Or(cfg.Eager, 64)
 	return fakenet.Run(cfg, func(m *mesh.Mesh) error {
 		b := NewBox(m, 1<<10)
-		m.Policy.Chores = func(time.Duration) bool { return m.Net.Poll() == nil && b.Serve() }
+		m.Policy.Chores = func(time.Duration) bool {
+			_, err := m.Net.Poll(1)
+			return err == nil && b.Serve()
+		}
 		return errors.Join(f(m.Rank, b), b.Close())
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/transport"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // The wildcards lie where no arithmetic on ranks or tags leads, and differ so that one cannot stand for the other.
@@ -26,6 +28,7 @@ type Message struct {
 	Bytes, ElemBytes int
 	// Allocate, if not nil, makes room for a received message of any number of elements.
 	Allocate func(n int) unsafe.Pointer
+	way      way.Way
 }
 
 // Len returns the number of elements.
@@ -54,4 +57,8 @@ func (k Kind) String() string {
 		return fmt.Sprintf("type #%08x", uint32(k))
 	}
 	return kernel.Type(k).String()
+}
+
+func (m *Message) mail() transport.Mail {
+	return transport.Mail{Data: m.Data, Bytes: m.Bytes, Label: uint64(m.Kind)<<32 | uint64(m.Tag), Way: m.way}
 }

@@ -165,7 +165,11 @@ func (r *Request) wait(ctx context.Context, w *stall.Waiter) error {
 		if b.mesh.Failed() {
 			return r.bereaved()
 		}
-		if b.advance(asked) {
+		looks := 1
+		if r.posted && b.opened == 1 && w.Polled { // nothing else needs the rank
+			looks = min(w.Polls(), 8)
+		}
+		if b.progress(looks) {
 			w.Reset()
 			continue
 		}
@@ -210,7 +214,7 @@ func (r *Request) hopeless(waited time.Duration) error {
 	case r.verb != sending && !r.posted:
 		return nil // its message is on the way, whatever the sender has done since
 	case r.verb != sending && r.lane != nil:
-		if _, more := r.lane.next(); more || r.lane.arriving != nil {
+		if _, more := r.lane.next(0); more || r.lane.arriving != nil {
 			return nil
 		}
 	}

@@ -20,8 +20,9 @@ type Network interface {
 	Wire(peer int) Wire
 	// Callers returns the peers whose first message has arrived on their wire since the last call.
 	Callers() []int
-	// Poll takes in what has arrived for the wires, and the [News].
-	Poll() error
+	// Poll takes in something that has arrived for the wires, or some [News], and reports whether it has.
+	// It looks up to so many times. A look that finds nothing may cost an oversubscribed rank its core.
+	Poll(looks int) (found bool, err error)
 
 	// Alloc returns scratch that the network may use without a copy, or nil if there is none. Free releases it.
 	Alloc(bytes int) unsafe.Pointer

@@ -3,6 +3,8 @@ package transport
 import (
 	"math"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // Wire moves the user's own messages to and from one peer, in order, as through a bounded pipe.
@@ -16,8 +18,8 @@ type Wire interface {
 	Released() uint64
 
 	// Peek describes the next message, which has that number, if it has arrived.
-	// It is alone if its sender waits for it to be taken, and has no other.
-	Peek(number uint64) (m Mail, alone, found bool)
+	// It is alone if its sender waits for it to be taken, and has no other. expected is its likely length, or 0.
+	Peek(number uint64, expected int) (m Mail, alone, found bool)
 	// Pull goes on receiving that message into m, which has its length.
 	Pull(m Mail) (moved, done bool, err error)
 	// Hold limits what the peer's Released returns. At first the limit is [Unheld].
@@ -31,7 +33,8 @@ type Wire interface {
 type Mail struct {
 	Data  unsafe.Pointer
 	Bytes int
-	Label uint64 // travels with it
+	Label uint64  // travels with it
+	Way   way.Way // within a node
 }
 
 // Memory returns the buffer of m.

@@ -35,7 +35,7 @@ func (r *rank) Wire(peer int) transport.Wire {
 	return &wire{rank: r, peer: peer, in: &r.links[peer].pipe, out: &r.ranks[peer].links[r.id].pipe}
 }
 
-func (r *rank) Poll() error {
+func (r *rank) Poll(int) (found bool, err error) {
 	defer r.lock()()
 	for from := range r.links {
 		p := &r.links[from].pipe
@@ -45,8 +45,9 @@ func (r *rank) Poll() error {
 		if p.queue[0].delay--; p.queue[0].delay < 0 && !p.known {
 			p.known, r.callers = true, append(r.callers, from)
 		}
+		found = found || p.queue[0].delay == -1
 	}
-	return nil
+	return found, nil
 }
 
 func (r *rank) Callers() (callers []int) {
@@ -85,7 +86,7 @@ func (w *wire) Released() uint64 {
 	return min(w.out.written, transport.Unheld-w.out.withheld)
 }
 
-func (w *wire) Peek(number uint64) (m transport.Mail, alone, found bool) {
+func (w *wire) Peek(number uint64, _ int) (m transport.Mail, alone, found bool) {
 	defer w.lock()()
 	if len(w.in.queue) == 0 || w.in.queue[0].delay >= 0 {
 		return m, false, false

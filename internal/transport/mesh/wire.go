@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
 
 // lendShared is the length from which a slice from Alloc is read where it lies.
@@ -41,10 +42,10 @@ func (m *Mesh) Wire(peer, direct int) transport.Wire {
 func (w *ringWire) Push(m transport.Mail) (moved, written bool, err error) {
 	if !w.sending {
 		w.outgoing.Begin(m.Label, m.Data, m.Bytes)
-		if m.Bytes >= min(w.direct, lendShared) && m.Bytes > shm.Inline {
+		if w.outgoing.Way = m.Way; m.Bytes >= min(w.direct, lendShared) && m.Bytes > shm.Inline {
 			if region := w.mesh.Region(m.Data, m.Bytes); w.mesh.Shares(region) {
 				w.outgoing.Lend(region.Loan(m.Data))
-			} else if m.Bytes >= w.direct && (w.mesh.InProcess || w.mesh.Readable) {
+			} else if (m.Bytes >= w.direct || m.Way&way.Lend != 0) && (w.mesh.InProcess || w.mesh.Readable) {
 				w.outgoing.Lend(shm.Loan{Offset: uintptr(m.Data)})
 			}
 		}
@@ -68,8 +69,8 @@ func (w *ringWire) Hold(allowed uint64) error {
 
 func (w *ringWire) Revoke() { w.mesh.Revoke(&w.out) }
 
-func (w *ringWire) Peek(number uint64) (m transport.Mail, alone, found bool) {
-	if !w.in.Ready() {
+func (w *ringWire) Peek(number uint64, expected int) (m transport.Mail, alone, found bool) {
+	if w.in.Expect(expected); !w.in.Ready() {
 		return m, false, false
 	}
 	bytes, label := w.in.Envelope()
@@ -92,9 +93,9 @@ func (w *ringWire) Pull(m transport.Mail) (moved, done bool, err error) {
 	}
 	dst, n := unsafe.Add(m.Data, w.received), min(piece, m.Bytes-w.received)
 	if !lent {
-		kernel.Copy(dst, w.in.NextPiece(n), n)
+		store(dst, w.in.NextPiece(n), n, m.Way)
 		w.in.Release()
-	} else if err := w.borrow(dst, n, m.Bytes); err != nil {
+	} else if err := w.borrow(dst, n, m); err != nil {
 		return true, false, err
 	}
 	if w.received += n; w.received < m.Bytes {
@@ -107,14 +108,22 @@ func (w *ringWire) Pull(m transport.Mail) (moved, done bool, err error) {
 }
 
 // borrow copies the next n bytes of a lent message.
-func (w *ringWire) borrow(dst unsafe.Pointer, n, total int) (err error) {
+func (w *ringWire) borrow(dst unsafe.Pointer, n int, m transport.Mail) (err error) {
 	if err := w.mesh.Claim(&w.in); err != nil {
 		return err
 	}
-	if src := w.mesh.Borrow(w.peer, &w.in, total); src != nil {
-		kernel.Copy(dst, unsafe.Add(src, w.received), n)
+	if src := w.mesh.Borrow(w.peer, &w.in, m.Bytes); src != nil {
+		store(dst, unsafe.Add(src, w.received), n, m.Way)
 	} else {
 		err = w.mesh.Fetch(dst, w.peer, &w.in, w.received, n)
 	}
 	return cmp.Or(w.mesh.Unclaim(&w.in), err)
+}
+
+func store(dst, src unsafe.Pointer, n int, w way.Way) {
+	if w&way.StreamOut != 0 {
+		kernel.Stream(dst, src, n)
+	} else {
+		kernel.Copy(dst, src, n)
+	}
 }

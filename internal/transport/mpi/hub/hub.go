@@ -120,12 +120,17 @@ func (h *Hub) Poll() error {
 
 func (h *Hub) poll() error {
 	for range 64 {
-		if found, err := h.nextNotice(); err != nil {
+		if found, err := h.nextNotice(1); err != nil {
 			return err
 		} else if !found {
 			break
 		}
 	}
+	return h.tidy()
+}
+
+// tidy advances the lines that have closed, and the messages that nobody waits for.
+func (h *Hub) tidy() error {
 	for _, l := range h.closing {
 		if err := l.windDown(); err != nil {
 			return err
@@ -137,7 +142,7 @@ func (h *Hub) poll() error {
 }
 
 // nextNotice delivers a notice, if one has arrived.
-func (h *Hub) nextNotice() (found bool, err error) {
+func (h *Hub) nextNotice(looks int) (found bool, err error) {
 	if h.ended {
 		return false, nil
 	}
@@ -148,9 +153,9 @@ func (h *Hub) nextNotice() (found bool, err error) {
 		h.inbox.add(mpi.Message{Bytes: noticeBytes, Peer: mpi.Any, Tag: noticeTag}, 0)
 	}
 	if h.inbox.messages[0].Pending() {
-		found, err = mpi.Test(h.inbox.messages, 1)
+		found, err = mpi.Test(h.inbox.messages, looks)
 	} else {
-		found, err = h.root.Post(h.inbox.messages, &absolute, 1)
+		found, err = h.root.Post(h.inbox.messages, &absolute, looks)
 	}
 	if !found {
 		return false, err

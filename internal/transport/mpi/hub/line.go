@@ -63,7 +63,15 @@ func (l *Line) Seat(rank, size int, locate func(peer int) (end End, remote bool)
 func (l *Line) Hub() *Hub { return l.hub }
 
 // Poll implements [transport.Network], for all lines of the hub.
-func (l *Line) Poll() error { return l.hub.Poll() }
+func (l *Line) Poll(looks int) (found bool, err error) {
+	h := l.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if found, err = h.nextNotice(looks); !found && err == nil {
+		err = h.tidy()
+	}
+	return found, err
+}
 
 // Alloc implements [transport.Network]. The memory is the C library's, so a network card may see it.
 func (*Line) Alloc(bytes int) unsafe.Pointer { return mpi.Malloc(bytes) }

@@ -213,7 +213,7 @@ func (l *Line) Callers() (ranks []int) {
 }
 
 // Peek implements [transport.Wire].
-func (p *Peer) Peek(uint64) (m transport.Mail, alone, found bool) {
+func (p *Peer) Peek(uint64, int) (m transport.Mail, alone, found bool) {
 	if p.in.waiting.Load() == 0 {
 		return m, false, false
 	}
