@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tutti-hpc/tutti/algo/allpairs"
+	"github.com/tutti-hpc/tutti/algo/naive"
+	"github.com/tutti-hpc/tutti/algo/ring"
 	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/engine"
 	"github.com/tutti-hpc/tutti/internal/fault"
@@ -21,6 +25,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/record"
 	"github.com/tutti-hpc/tutti/internal/testkit/fakenet"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
+	"github.com/tutti-hpc/tutti/internal/transport/way"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -43,7 +48,7 @@ func onRanks(cfg fakenet.Config, f func(*rank) error) []error {
 
 func (r *rank) compile(p *form.Plan, direct int) *engine.Program {
 	sum, _ := kernel.For(kernel.Sum, kernel.Int64)
-	program, err := r.Compile(p, engine.Target{ElemBytes: 8, Reduce: sum, Direct: direct, Mapped: direct})
+	program, err := r.Compile(p, engine.Target{ElemBytes: 8, Reduce: sum, Direct: direct, Mapped: direct, Open: true})
 	if err != nil {
 		panic(err)
 	}
@@ -100,6 +105,7 @@ func (r *rank) tryAlgorithm(alg *plan.Algorithm, shape record.Call, direct int) 
 		if !shape.InPlace {
 			out = make([]int64, len(in))
 		}
+		r.Call.Way = rand.N[way.Way](8) // ranks need not agree on it
 		if err := r.run(alg.Name, program, out, in); err != nil {
 			return err
 		}
@@ -108,6 +114,16 @@ func (r *rank) tryAlgorithm(alg *plan.Algorithm, shape record.Call, direct int) 
 		}
 	}
 	return nil
+}
+
+func TestLongMessagesGoAnyWay(t *testing.T) {
+	errs := onRanks(fakenet.Config{Nodes: []int{0, 0, 0}}, func(r *rank) (err error) {
+		for i, alg := range slices.Repeat([]*plan.Algorithm{ring.Allreduce, allpairs.AllreduceTwoStep, naive.Allreduce}, 6) {
+			err = cmp.Or(err, r.tryAlgorithm(alg, record.Call{Collective: plan.Allreduce, Size: 3, Count: 3*way.LeastLent/8 + 5, InPlace: i%2 == 1}, math.MaxInt))
+		}
+		return err
+	})
+	require.NoError(t, errors.Join(errs...))
 }
 
 func TestAlgorithmsGiveTheirResultOnAnyNodes(t *testing.T) {

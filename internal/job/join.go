@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -33,6 +34,7 @@ type hello struct {
 	Token         uint64
 	TokenAt       uintptr // for a neighbour to try reading
 	Timeout       time.Duration
+	Eager         int32
 	TableBytes    int32 // -1 if the rank has no table
 
 	Check, Debug, NoShared, Trace bool
@@ -137,7 +139,7 @@ func meet(cfg Config, p *comm.Process, line uint32) ([]hello, error) {
 	own := &hello{
 		Machine: call.Hash(host.BootID()), Node: call.Hash(host.BootID() + lib.Host), CPUs: host.Affinity(), Pid: int32(os.Getpid()),
 		Token: rand.Uint64(), Timeout: cfg.Timeout, TableBytes: -1, Check: cfg.Check, Debug: cfg.Debug, NoShared: cfg.NoShared,
-		Trace: cfg.Trace.Path != "", Line: line,
+		Trace: cfg.Trace.Path != "", Line: line, Eager: int32(hub.Eager()),
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -163,6 +165,7 @@ func meet(cfg Config, p *comm.Process, line uint32) ([]hello, error) {
 	if slices.ContainsFunc(all, func(h hello) bool { return h.NoShared }) {
 		p.NoShared = "TUTTI_TRANSPORT is p2p"
 	}
+	p.Hub.SetEager(int(slices.MinFunc(all, func(a, b hello) int { return cmp.Compare(a.Eager, b.Eager) }).Eager))
 	unable, err := ranks.Lowest(p.NoShared != "" || !canReadNeighbour(p.Rank, all))
 	if p.Readable = unable < 0; err == nil {
 		p.Table, err = agreeOnTable(ranks, all, cfg.Tuning, text, unreadable)

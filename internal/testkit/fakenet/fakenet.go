@@ -81,7 +81,7 @@ func (j *job) meshes() (all []*mesh.Mesh) {
 	boards := map[int]*shm.Board{}
 	for id, node := range j.Nodes {
 		m := &mesh.Mesh{
-			ID: 1, Rank: id, Regions: new(shm.Regions), InProcess: true, Net: j.ranks[id], Stopped: new(atomic.Pointer[error]),
+			ID: 1, Rank: id, Regions: new(shm.Regions), InProcess: true, Readable: true, Net: j.ranks[id], Stopped: new(atomic.Pointer[error]),
 			Policy: &stall.Policy{Crowded: true, Timeout: j.Timeout, Chores: func(time.Duration) bool { return false }},
 			Alone:  func() bool { return true }, Spread: func(time.Time) {},
 		}

@@ -98,7 +98,7 @@ func (l *Line) Lay(old transport.Batch, messages []transport.Message, layout tra
 // letterBytes returns the most bytes of a message that go into each of its letters, or 0 if it is long.
 // Within a node, a message that is not long is cut into letters that MPI sends without a handshake.
 func (b *layer) letterBytes(t *transfer) int {
-	most, eager := min(mostRoom, b.line.hub.Piece), b.line.hub.eager
+	most, eager := min(mostRoom, b.line.hub.Piece), int(b.line.hub.eager.Load())
 	switch near := !t.peer.remote; {
 	case near && t.bytes >= max(b.Direct, 1):
 		return 0

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -45,7 +46,7 @@ type Hub struct {
 	Config
 	root  *mpi.Comm
 	slots uint32
-	eager int // the most bytes that MPI sends within a node without a handshake, or 0 if that is not known
+	eager atomic.Int32
 
 	mu      sync.Mutex // guards the lines and their peers too
 	next    uint32     // the number of the next line
@@ -67,18 +68,28 @@ type Hub struct {
 func New(root *mpi.Comm, cfg Config) *Hub {
 	cfg.Piece, cfg.Patience = cmp.Or(cfg.Piece, nearParcel), cmp.Or(cfg.Patience, 10*time.Second)
 	lib, _ := mpi.Current()
-	h := &Hub{
+	return &Hub{
 		Config: cfg, root: root, slots: slotsFor(cmp.Or(cfg.MaxTag, lib.MaxTag)),
 		lines: map[int32]*Line{}, strays: map[int32]int32{}, dead: map[int32]bool{},
 	}
-	if lib.Family == mpi.OpenMPI {
-		h.eager = openMPIEager
-	}
-	return h
 }
 
-// openMPIEager is what fits, with its header, in the 4 KiB that Open MPI sends through shared memory without a handshake.
-const openMPIEager = 4032
+// Eager returns the most bytes that the library sends within a node without a handshake, where
+// it pays to cut a message to that length, and otherwise 0. It pays in Open MPI, whose limit counts a header.
+func Eager() int {
+	const header, least = 64, 1 << 10
+	if lib, _ := mpi.Current(); lib.Family == mpi.OpenMPI {
+		for _, limit := range mpi.EagerLimits(true, false) {
+			if !limit.Network && limit.Bytes >= least {
+				return int(min(limit.Bytes, mostRoom)) - header
+			}
+		}
+	}
+	return 0
+}
+
+// SetEager gives the hub the least [Eager] of all ranks, before any message goes to a rank of its node.
+func (h *Hub) SetEager(bytes int) { h.eager.Store(int32(bytes)) }
 
 // Root returns the MPI communicator on which everything travels.
 func (h *Hub) Root() *mpi.Comm { return h.root }
