@@ -78,6 +78,9 @@ func measure(c *collective.Comm, kinds []kind) error {
 		capacity *= 2
 	}
 	b := newBuffers(c.Rank(), c.Size(), capacity)
+	if err := settle(c); err != nil {
+		return err
+	}
 	if c.Rank() == 0 {
 		fmt.Println("case,bytes,time_us,cpu_us")
 	}

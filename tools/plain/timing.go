@@ -14,6 +14,15 @@ import (
 // median leaves out the first value, which is that of the warm-up.
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[*samples/2] }
 
+// settle keeps the ranks at work for 50 ms, so that the first size does not pay for the start of the process.
+func settle(c *collective.Comm) (err error) {
+	for began, elapsed := time.Now(), []float64{0}; elapsed[0] < 0.05 && err == nil; {
+		elapsed[0] = time.Since(began).Seconds()
+		err = collective.Allreduce(c, elapsed, elapsed, collective.Max)
+	}
+	return err
+}
+
 func timeCalls(c *collective.Comm, b *buffers, k kind, bytes int) error {
 	n, block, calls := bytes/4, bytes/4/b.size, max(2, min(8<<20/bytes, 4000/b.size/b.size))
 	times, layouts, room := make([]float64, 1+*samples), make([]layout, calls), make([]int, calls*3*b.size)

@@ -106,6 +106,14 @@ static double median(double *values) {
   return values[1 + samples / 2];
 }
 
+// Keeps the ranks at work for 50 ms, so that the first size does not pay for the start of the process.
+static void settle(void) {
+  for (double began = MPI_Wtime(), elapsed = 0; elapsed < 0.05;) {
+    elapsed = MPI_Wtime() - began;
+    MPI_Allreduce(MPI_IN_PLACE, &elapsed, 1, MPI_DOUBLE, MPI_MAX, WORLD);
+  }
+}
+
 static void time_calls(enum kind kind, int bytes) {
   int n = bytes / 4, block = n / size, calls = least((8 << 20) / bytes, 4000 / size / size);
   if (calls < 2) calls = 2;
@@ -224,6 +232,7 @@ int main(int argc, char **argv) {
   for (int owner = 0; owner < size; owner++)
     for (int i = 0; i < 2 * PERIOD; i++) patterns[size][i] += patterns[owner][i] = 1 + owner + i % PERIOD;
 
+  settle();
   if (rank == 0) puts("case,bytes,time_us,cpu_us");
   for (int i = optind; i < argc; i++) sweep(kind_of(argv[i]));
   MPI_Finalize();
