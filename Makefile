@@ -36,7 +36,7 @@ gpu-check:
 	@[ $$(wc -c <bin/gpu-check) -lt $$((50 << 20)) ] || { echo "bin/gpu-check has outgrown 50 MiB" >&2; exit 1; }
 	@echo "Copy bin/gpu-check to the machine with the GPU, and run it there."
 
-# Measures the tables of docs/performance.md. BENCH='--cases auto --launches 1' is a quick look.
+# Measures the tables of docs/performance.md. BENCH='--cases targets' measures only those of the plain programs and the lab.
 bench: build
 	go run ./tools/headline --mpibench bin/mpibench $(BENCH)
 

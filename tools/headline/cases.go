@@ -5,7 +5,7 @@ import "strings"
 // lowestAllowed is the least speed-up of auto at any one size, in the cases that have a floor.
 const lowestAllowed = 0.85
 
-// A trial is one command, launched several times.
+// A trial is one command of mpibench, launched several times.
 type trial struct {
 	label    string // what sets it apart, beyond its library and ranks
 	launcher string
@@ -21,29 +21,18 @@ type trial struct {
 
 const autoOnly = "--algo auto,mpi "
 
+// everySecond labels the trials that have so many contenders that their sizes grow fourfold.
+const everySecond = "every second size"
+
 func both(allreduce, alltoall float64) map[string]float64 {
 	return map[string]float64{"allreduce": allreduce, "alltoall": alltoall}
 }
 
-func (b *bench) twoRanks() []trial {
-	return []trial{
-		{launcher: b.openMPI, ranks: 2, args: autoOnly, targets: both(2, 1.5), floor: lowestAllowed},
-		{launcher: b.mpich, ranks: 2, args: autoOnly, targets: both(2, 1.5), floor: lowestAllowed},
-	}
-}
-
 func (b *bench) callByCall() []trial {
-	trials := b.twoRanks()
-	for i := range trials {
-		trials[i].args, trials[i].targets = autoOnly+"--timing call", both(1.4, 1.25)
-	}
-	return trials
-}
-
-func (b *bench) eightRanks() []trial {
+	const args = autoOnly + "--timing call"
 	return []trial{
-		{launcher: b.openMPI, ranks: 8, args: autoOnly + "--time-budget 1s", targets: both(2, 1.3), floor: lowestAllowed},
-		{label: "8 B only", launcher: b.mpich, ranks: 8, args: autoOnly + "--collective allreduce -e 8", targets: both(100, 0)},
+		{launcher: b.openMPI, ranks: 2, args: args, targets: both(1.4, 1.25), floor: lowestAllowed},
+		{launcher: b.mpich, ranks: 2, args: args, targets: both(1.4, 1.25), floor: lowestAllowed},
 	}
 }
 
@@ -52,8 +41,8 @@ func (b *bench) pointToPoint() []trial {
 }
 
 func (b *bench) named() []trial {
-	const args = "--algo naive,recdoubling,ring,rabenseifner,pairwise,scattered,bruck,mpi --time-budget 200ms"
-	return []trial{{launcher: b.openMPI, ranks: 2, args: args}, {launcher: b.openMPI, ranks: 8, args: args}}
+	const args = "--algo naive,recdoubling,ring,rabenseifner,pairwise,scattered,bruck,mpi -f 4 --time-budget 200ms"
+	return []trial{{label: everySecond, launcher: b.openMPI, ranks: 2, args: args}, {label: everySecond, launcher: b.openMPI, ranks: 8, args: args}}
 }
 
 func (b *bench) otherCollectives() []trial {
@@ -82,14 +71,6 @@ func (b *bench) sharedBuffers() []trial {
 		{launcher: b.openMPI, ranks: 2, args: autoOnly + "--buffers shared", targets: both(3, 2)},
 		{label: "call by call", launcher: b.openMPI, ranks: 2, args: autoOnly + "--buffers shared --timing call"},
 	}
-}
-
-func (b *bench) otherLibraries() []trial {
-	var trials []trial
-	for _, launcher := range b.others {
-		trials = append(trials, trial{launcher: launcher, ranks: 2, args: autoOnly, targets: both(1.5, 1.5)})
-	}
-	return trials
 }
 
 func (b *bench) acrossHosts() []trial {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/internal/units"
@@ -26,6 +27,24 @@ func curves(rows []row) []*curve {
 	})
 }
 
+func (c *curve) of() string { return c.collective }
+
+func (c *curve) sizes() []int64 { return slices.Sorted(maps.Keys(c.rows)) }
+
+// hardest takes our curves against several rivals, and returns the one against the fastest rival at each size.
+// Fastest is judged over all launches: the least of many noisy times in one launch would be nobody's true time.
+func hardest(rivals []*curve) *curve {
+	ours := &curve{rivals[0].collective, auto, map[int64][]row{}}
+	for _, rival := range rivals {
+		for size, rows := range rival.rows {
+			if ours.rows[size] == nil || rival.speedup(size) < ours.speedup(size) {
+				ours.rows[size] = rows
+			}
+		}
+	}
+	return ours
+}
+
 func rowsOf(runs []run) []row { return lo.FlatMap(runs, func(r run, _ int) []row { return r.Rows }) }
 
 func againstVendor(runs []run) []*curve {
@@ -38,6 +57,9 @@ func (r row) against(other float64) row {
 	return r
 }
 
+func (r row) ours() float64   { return r.Time }
+func (r row) theirs() float64 { return r.Time * r.Speedup }
+
 // median returns the median over launches of a figure at one size.
 func (c *curve) median(size int64, of func(row) float64) float64 {
 	return median(lo.Map(c.rows[size], func(r row, _ int) float64 { return of(r) }))
@@ -47,55 +69,54 @@ func (c *curve) speedup(size int64) float64 {
 	return c.median(size, func(r row) float64 { return r.Speedup })
 }
 
-// means returns each launch's geometric mean of the speed-up over sizes.
+// mean returns the geometric mean over sizes of a speed-up.
+func (c *curve) mean(speedup func(size int64) float64) float64 {
+	return stat.GeometricMean(lo.Map(c.sizes(), func(size int64, _ int) float64 { return speedup(size) }), nil)
+}
+
+// means returns each launch's mean. The median stands in at a size that a launch lacks.
 func (c *curve) means() []float64 {
-	launches := map[int][]float64{}
-	for _, rows := range c.rows {
-		for i, r := range rows {
-			launches[i] = append(launches[i], r.Speedup)
-		}
-	}
-	return lo.MapToSlice(launches, func(_ int, speedups []float64) float64 { return stat.GeometricMean(speedups, nil) })
+	rounds := lo.Uniq(lo.Map(slices.Concat(lo.Values(c.rows)...), func(r row, _ int) int { return r.round }))
+	return lo.Map(rounds, func(round, _ int) float64 {
+		return c.mean(func(size int64) float64 {
+			return lo.FindOrElse(c.rows[size], row{Speedup: c.speedup(size)}, func(r row) bool { return r.round == round }).Speedup
+		})
+	})
 }
 
 // times gives our time and the other's at one size.
 func (c *curve) times(size int64) string {
-	ours := c.median(size, func(r row) float64 { return r.Time })
-	other := c.median(size, func(r row) float64 { return r.Time * r.Speedup })
-	return fmt.Sprintf("%s: %s / %s", units.Size(size), units.Figure(ours), units.Figure(other))
+	return fmt.Sprintf("%s: %s / %s", units.Size(size), units.Figure(c.median(size, row.ours)), units.Figure(c.median(size, row.theirs)))
 }
 
 func (c *curve) cells(name string, target, floor float64) []string {
-	means, sizes := c.means(), slices.Sorted(maps.Keys(c.rows))
+	mean, means, sizes := c.mean(c.speedup), c.means(), c.sizes()
 	worst := lo.MinBy(sizes, func(a, b int64) bool { return c.speedup(a) < c.speedup(b) })
 	contender := c.collective
 	if c.algorithm != auto {
 		contender += " `" + c.algorithm + "`"
 	}
 	return []string{
-		name, contender, fmt.Sprintf("**%.2f** (%.2f–%.2f)", median(means), slices.Min(means), slices.Max(means)),
+		name, contender, fmt.Sprintf("**%.2f** (%.2f–%.2f)", mean, slices.Min(means), slices.Max(means)),
 		fmt.Sprintf("%.2f at %s", c.speedup(worst), units.Size(worst)),
-		c.times(sizes[0]), c.times(sizes[len(sizes)-1]), verdict(median(means), c.speedup(worst), target, floor),
+		c.times(sizes[0]), c.times(sizes[len(sizes)-1]), verdict(mean, c.speedup(worst), target, floor),
 	}
+}
+
+func judge(target string, met bool) string {
+	return target + lo.Ternary(met, " met", " **missed**")
 }
 
 // verdict judges a speed-up and its lowest size. A target or floor of 0 is none.
 func verdict(mean, lowest, target, floor float64) string {
-	judge := func(what string, got, want float64) string {
-		if got >= want {
-			return fmt.Sprintf("%s≥ %.3g met", what, want)
-		}
-		return fmt.Sprintf("%s≥ %.3g **missed**", what, want)
+	var parts []string
+	if target > 0 {
+		parts = append(parts, judge(fmt.Sprintf("≥ %.3g", target), mean >= target))
 	}
-	switch {
-	case target > 0 && floor > 0:
-		return judge("", mean, target) + "; " + judge("lowest ", lowest, floor)
-	case target > 0:
-		return judge("", mean, target)
-	case floor > 0:
-		return judge("lowest ", lowest, floor)
+	if floor > 0 {
+		parts = append(parts, judge(fmt.Sprintf("lowest ≥ %.3g", floor), lowest >= floor))
 	}
-	return ""
+	return strings.Join(parts, "; ")
 }
 
 func heading(other string) []string {
@@ -110,7 +131,7 @@ func comparing(trials func(*bench) []trial) func(*bench, context.Context) {
 			problems []error
 		)
 		for _, t := range trials(b) {
-			runs, err := b.repeat(ctx, t)
+			runs, err := b.repeat(func() (run, error) { return b.once(ctx, t) })
 			if err != nil {
 				problems = append(problems, err)
 			}

@@ -21,7 +21,7 @@ import (
 type run struct {
 	Ranks   int
 	Crowded bool
-	MPI     struct{ Version string }
+	MPI     struct{ Version, Path string }
 	Machine struct {
 		CPU  string
 		CPUs int
@@ -36,14 +36,39 @@ type row struct {
 	Bytes                            int64
 	Time                             float64 `json:"time_us"`
 	Speedup                          float64
+	// Busy is true if other work on the machine disturbed the row.
+	Busy bool
+
+	// round counts the launches before this row's.
+	round int
+	// cpu is the microseconds that a rank ran while it waited for a straggler.
+	cpu float64
+}
+
+func (r row) sameCase(other row) bool {
+	return r.Collective == other.Collective && r.Bytes == other.Bytes
+}
+
+// quiet counts and leaves out the rows that are busy, and those whose speed-up is over a busy row.
+func (b *bench) quiet(rows []row) []row {
+	kept := slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+		return r.Busy || slices.ContainsFunc(rows, func(o row) bool { return o.Busy && o.Transport == vendor && o.sameCase(r) })
+	})
+	b.busy += len(rows) - len(kept)
+	return kept
 }
 
 // The names in a row that stand for Tutti's own choice of algorithm, and for the vendor's transport.
 const auto, vendor = "auto", "vendor"
 
+// longestCommand ends a launch that hangs.
+const longestCommand = 10 * time.Minute
+
 // execute runs a command and returns its standard output.
 func execute(ctx context.Context, env, words []string) ([]byte, error) {
 	fmt.Fprintln(os.Stderr, strings.Join(slices.Concat(env, words), " "))
+	ctx, cancel := context.WithTimeout(ctx, longestCommand)
+	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), env...), &stderr
@@ -106,20 +131,24 @@ func measure(ctx context.Context, env []string, words ...string) (run, error) {
 
 // once launches a trial, with more flags for mpibench.
 func (b *bench) once(ctx context.Context, t trial, more ...string) (run, error) {
-	words, err := b.command(t, slices.Concat([]string{"-e", b.largest}, strings.Fields(t.args), more)...)
+	words, err := b.command(t, slices.Concat([]string{"-e", fmt.Sprint(b.largest)}, strings.Fields(t.args), more)...)
 	if err != nil {
 		return run{}, err
 	}
 	return measure(ctx, t.env, words...)
 }
 
-// repeat launches a trial as often as the flags say.
-func (b *bench) repeat(ctx context.Context, t trial) ([]run, error) {
+// repeat launches mpibench as often as the case asks for, and keeps the quiet rows.
+func (b *bench) repeat(launch func() (run, error)) ([]run, error) {
 	runs := make([]run, b.launches)
 	for i := range runs {
 		var err error
-		if runs[i], err = b.once(ctx, t); err != nil {
+		if runs[i], err = launch(); err != nil {
 			return nil, err
+		}
+		runs[i].Rows = b.quiet(runs[i].Rows)
+		for j := range runs[i].Rows {
+			runs[i].Rows[j].round = i
 		}
 	}
 	return runs, nil

@@ -1,56 +1,83 @@
 // Headline measures the figures that Tutti's speed is judged by, and prints
 // them as Markdown beside their targets and the machine's limits.
 //
-// It drives a built mpibench and reads the JSON that it prints. Each figure is mpibench's
-// speed-up, as a geometric mean over sizes, and the median of that over several launches.
+// Some cases launch the two programs of tools/plain by turns. The others drive a built
+// mpibench and read the JSON that it prints. Run it at the root of the checkout.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
 // A bench holds the flags, and what all sections need.
 type bench struct {
 	mpibench, openMPI, mpich, twoHosts string
 	others                             []string
-	launches                           int
-	largest, tuneBudget                string
+	baseline, tuneBudget               string
+	largest                            int64
 
 	scratch string
-	out     io.Writer
-	failed  bool
+	// libraries holds what has been built for each launcher, and goPrograms for each checkout.
+	libraries  map[string]*library
+	goPrograms map[string]string
+
+	// launches is that of the section at hand, and busy counts the rows that were left out of its table.
+	launches, busy int
+	out            io.Writer
+	failed         bool
 }
 
-// A section prints one table.
+func (b *bench) launchers() []string { return append([]string{b.openMPI, b.mpich}, b.others...) }
+
+// A section measures and prints one case.
 type section struct {
 	name, title string
-	print       func(*bench, context.Context)
+	// launches is the default of --launches. Sides that cannot share a launch need more.
+	launches int
+	print    func(*bench, context.Context)
 }
 
-var sections = []section{
-	{"limits", "The machine's limits", (*bench).limits},
-	{"auto", "`auto` on two ranks", comparing((*bench).twoRanks)},
-	{"call", "Timed call by call", comparing((*bench).callByCall)},
-	{"crowded", "Eight ranks", comparing((*bench).eightRanks)},
-	{"p2p", "MPI point-to-point alone", comparing((*bench).pointToPoint)},
-	{"named", "Named algorithms on MPI point-to-point", comparing((*bench).named)},
-	{"collectives", "The other collectives", comparing((*bench).otherCollectives)},
-	{"shared", "Buffers from `Alloc`", comparing((*bench).sharedBuffers)},
-	{"libraries", "Other MPI libraries", comparing((*bench).otherLibraries)},
-	{"hosts", "Two hosts", comparing((*bench).acrossHosts)},
-	{"tuned", "`auto` after `tune`, against our best contender at each size", (*bench).tuned},
-	{"vendor", "The vendor's time in mpibench and in a plain C loop", (*bench).vendorLoop},
-	{"compare", "How often `compare` is right", (*bench).verdicts},
+// targetSections are the cases that --cases targets stands for.
+var targetSections = []section{
+	{"auto", "Plain programs on two ranks", 5, playing(twoRanks)},
+	{"read", "Plain programs on two ranks that rewrite the input and read the result", 3, playing(readingResults)},
+	{"crowded", "Plain programs on eight ranks", 3, playing(eightRanks)},
+	{"counts", "Plain programs on two ranks: alltoallv with changing counts", 7, playing(changingCounts)},
+	{"sendrecv", "Plain programs on two ranks: Sendrecv", 7, playing(ringExchange)},
+	{"lab", "The solution of Lab 1", 5, (*bench).lab},
+	{"straggler", "Plain programs: an allreduce after one rank has slept 400 ms", 3, (*bench).straggler},
+}
+
+var sections = slices.Concat(targetSections, []section{
+	{"vendor", "The vendor's time in mpibench over its time in the plain C program", 11, (*bench).fairness},
+	{"limits", "The machine's limits", 1, (*bench).limits},
+	{"call", "mpibench: timed call by call", 3, comparing((*bench).callByCall)},
+	{"p2p", "mpibench: MPI point-to-point alone", 3, comparing((*bench).pointToPoint)},
+	{"named", "mpibench: named algorithms on MPI point-to-point", 3, comparing((*bench).named)},
+	{"collectives", "mpibench: the other collectives", 3, comparing((*bench).otherCollectives)},
+	{"shared", "mpibench: buffers from `Alloc`", 3, comparing((*bench).sharedBuffers)},
+	{"hosts", "mpibench: two hosts", 3, comparing((*bench).acrossHosts)},
+	{"tuned", "mpibench: `auto` after `tune`, against our best contender at each size", 3, (*bench).tuned},
+	{"compare", "How often `compare` is right", 3, (*bench).verdicts},
+})
+
+func namesOf(sections []section) []string {
+	return lo.Map(sections, func(s section, _ int) string { return s.name })
 }
 
 func main() {
@@ -61,30 +88,40 @@ func main() {
 }
 
 func headline() error {
-	var names []string
-	for _, s := range sections {
-		names = append(names, s.name)
-	}
-	b := &bench{out: os.Stdout}
+	names := append(namesOf(sections), "targets")
+	b := &bench{out: os.Stdout, libraries: map[string]*library{}, goPrograms: map[string]string{}}
 	pflag.StringVar(&b.mpibench, "mpibench", "mpibench", "the built benchmark")
-	chosen := pflag.StringSlice("cases", names, "the tables to measure")
-	pflag.IntVar(&b.launches, "launches", 5, "launches of each case")
+	chosen := pflag.StringSlice("cases", namesOf(sections), "the tables to measure; \"targets\" stands for "+strings.Join(namesOf(targetSections), ","))
+	launches := pflag.Int("launches", 0, "launches of each program (default 3 to 11, by case)")
 	pflag.StringVar(&b.openMPI, "openmpi", "mpirun.openmpi", "Open MPI's launcher")
 	pflag.StringVar(&b.mpich, "mpich", "mpirun.mpich", "MPICH's launcher")
 	pflag.StringArrayVar(&b.others, "launcher", nil, "the launcher of another MPI to compare with; may be repeated")
+	pflag.StringVar(&b.baseline, "baseline", "", "another checkout of Tutti, to show the plain Go program's gain over its library")
 	pflag.StringVar(&b.twoHosts, "two-hosts", "scripts/two-hosts.sh", "the script that runs a job on two test hosts")
-	pflag.StringVar(&b.largest, "maxbytes", "16M", "the largest size")
+	largest := pflag.String("maxbytes", "16M", "the largest size")
 	pflag.StringVar(&b.tuneBudget, "tune-budget", "30s", "the time that tune gets for each rank count")
 	pflag.Parse()
-	for _, name := range append(*chosen, pflag.Args()...) {
-		if !slices.Contains(names, name) || pflag.NArg() > 0 {
+	for _, name := range *chosen {
+		if !slices.Contains(names, name) {
 			return fmt.Errorf("unexpected %q; --cases takes %s", name, strings.Join(names, ","))
 		}
 	}
-	if b.launches < 1 {
+	if pflag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; headline takes only flags", pflag.Arg(0))
+	}
+	if slices.Contains(*chosen, "targets") {
+		*chosen = append(*chosen, namesOf(targetSections)...)
+	}
+	if pflag.CommandLine.Changed("launches") && *launches < 1 {
 		return errors.New("--launches must be at least 1")
 	}
 	var err error
+	if b.largest, err = units.ParseSize(*largest); err != nil {
+		return fmt.Errorf("--maxbytes: %w", err)
+	}
+	if _, err := os.Stat(filepath.Join(b.baseline, "collective")); b.baseline != "" && err != nil {
+		return fmt.Errorf("--baseline is no checkout of Tutti: %w", err)
+	}
 	if b.scratch, err = os.MkdirTemp("", "headline"); err != nil {
 		return err
 	}
@@ -96,13 +133,16 @@ func headline() error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(b.out, "%s, %d CPUs. Float32 sums. A speed-up is the vendor's time over ours: the geometric mean over\n"+
-		"sizes that double up to %s, and the median of that over launches (%d). The lowest is that of the worst size.\n",
-		probe.Machine.CPU, probe.Machine.CPUs, b.largest, b.launches)
+	fmt.Fprintf(b.out, "%s, %d CPUs. Float32 sums. A speed-up is the other side's time over ours: the median over launches at each size,\n"+
+		"and the geometric mean of that over sizes up to %s. The range is over launches, and the lowest is that of the worst size.\n",
+		probe.Machine.CPU, probe.Machine.CPUs, units.Size(b.largest))
 	for _, s := range sections {
 		if slices.Contains(*chosen, s.name) && ctx.Err() == nil {
-			fmt.Fprintf(b.out, "\n### %s\n\n", s.title)
+			began := time.Now()
+			b.launches = cmp.Or(*launches, s.launches)
+			fmt.Fprintf(b.out, "\n### %s (--cases %s --launches %d)\n\n", s.title, s.name, b.launches)
 			s.print(b, ctx)
+			fmt.Fprintf(os.Stderr, "headline: %s took %v\n", s.name, time.Since(began).Round(time.Second))
 		}
 	}
 	if b.failed {
@@ -114,7 +154,7 @@ func headline() error {
 // errAbsent is the cause when a case needs something that this machine does not have.
 var errAbsent = errors.New("not available")
 
-// table prints rows under a heading, and then the cases that were not measured.
+// table prints rows under a heading, and then what was left out or not measured.
 func (b *bench) table(heading []string, rows [][]string, problems []error) {
 	if len(rows) > 0 {
 		rule := slices.Repeat([]string{"---"}, len(heading))
@@ -122,11 +162,12 @@ func (b *bench) table(heading []string, rows [][]string, problems []error) {
 			fmt.Fprintf(b.out, "| %s |\n", strings.Join(row, " | "))
 		}
 	}
+	if b.busy > 0 {
+		fmt.Fprintf(b.out, "\nLeft out: %s of mpibench that other work on the machine disturbed.\n", units.Count(b.busy, "row"))
+		b.busy = 0
+	}
 	for _, problem := range problems {
 		b.failed = b.failed || !errors.Is(problem, errAbsent)
 		fmt.Fprintf(b.out, "\nNot measured: %v\n", problem)
-	}
-	if len(rows)+len(problems) == 0 {
-		fmt.Fprintln(b.out, "No cases; --launcher adds an MPI.")
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (b *bench) tuned(ctx context.Context) {
 			problems = append(problems, err)
 		}
 		for _, c := range againstBest(runs) {
-			rows = append(rows, c.cells(runs[0].describe(""), 0, 1/1.1))
+			rows = append(rows, c.cells(runs[0].describe(everySecond), 0, 1/1.1))
 		}
 	}
 	b.table(heading("best"), rows, problems)
@@ -40,42 +41,29 @@ func (b *bench) afterTune(ctx context.Context, ranks int) ([]run, error) {
 	}
 	t := trial{
 		launcher: b.openMPI, ranks: ranks, env: []string{"TUTTI_TUNING=" + table},
-		args: "--transport fastest,p2p --samples 11 --time-budget 100ms --algo " + strings.Join(names, ","),
+		args: "--transport fastest,p2p -f 4 --samples 11 --time-budget 100ms --algo " + strings.Join(names, ","),
 	}
-	words, err := b.command(t, "tune", "--collective", "allreduce,alltoall", "-e", b.largest, "--time-budget", b.tuneBudget, "--out", table, "--force")
+	words, err := b.command(t, "tune", "--collective", "allreduce,alltoall", "-e", fmt.Sprint(b.largest), "--time-budget", b.tuneBudget, "--out", table, "--force")
 	if err != nil {
 		return nil, err
 	}
 	if _, err := execute(ctx, nil, words); err != nil {
 		return nil, err
 	}
-	return b.repeat(ctx, t)
+	return b.repeat(func() (run, error) { return b.once(ctx, t) })
 }
 
-// againstBest returns auto's curves, in which the speed-up at each size is that
-// over the named algorithm that is best there. Best is judged over all launches:
-// the least of many noisy times in one launch would be nobody's true time.
+// againstBest returns auto's curves, in which the speed-up at each size is that over the named algorithm that is best there.
 func againstBest(runs []run) []*curve {
-	var best []*curve
-	for _, rival := range curves(lo.FlatMap(runs, func(r run, _ int) []row { return againstEach(r.Rows) })) {
-		if len(best) == 0 || best[len(best)-1].collective != rival.collective {
-			best = append(best, &curve{rival.collective, auto, map[int64][]row{}})
-		}
-		ours := best[len(best)-1]
-		for size, rows := range rival.rows {
-			if ours.rows[size] == nil || rival.speedup(size) < ours.speedup(size) {
-				ours.rows[size] = rows
-			}
-		}
-	}
-	return best
+	rivals := curves(lo.FlatMap(runs, func(r run, _ int) []row { return againstEach(r.Rows) }))
+	return lo.Map(lo.PartitionBy(rivals, (*curve).of), func(own []*curve, _ int) *curve { return hardest(own) })
 }
 
 // againstEach returns, under the name of each named algorithm, the row of auto's own choice with its speed-up over that algorithm.
 func againstEach(rows []row) (each []row) {
 	for _, r := range rows {
 		// Of auto's rows, that of the transport "fastest" comes first.
-		ours, found := lo.Find(rows, func(o row) bool { return o.Algorithm == auto && o.Collective == r.Collective && o.Bytes == r.Bytes })
+		ours, found := lo.Find(rows, func(o row) bool { return o.Algorithm == auto && o.sameCase(r) })
 		if found && r.Algorithm != auto {
 			ours.Algorithm = r.Algorithm + " " + r.Transport
 			each = append(each, ours.against(r.Time))

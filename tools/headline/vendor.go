@@ -2,107 +2,78 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"math"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/tutti-hpc/tutti/internal/units"
 )
 
-//go:embed testdata/loop.c
-var loopSource []byte
+// Up to fairBytes, the vendor's time in mpibench may differ from that in the C program by this fraction.
+const fairBytes, fairWithin = 2 << 10, 0.1
 
-// vendorLoop checks that mpibench does not slow the vendor, by timing the same calls from C.
-func (b *bench) vendorLoop(ctx context.Context) {
+// fairness checks that mpibench times each library as a C program gets it.
+func (b *bench) fairness(ctx context.Context) {
 	var (
-		rows     [][]string
+		pairs    []row
 		problems []error
 	)
-	for _, launcher := range []string{b.openMPI, b.mpich} {
-		more, err := b.againstLoop(ctx, launcher)
-		if rows = append(rows, more...); err != nil {
+	for _, launcher := range b.launchers() {
+		more, err := b.againstC(ctx, launcher)
+		if pairs = append(pairs, more...); err != nil {
 			problems = append(problems, err)
 		}
 	}
-	b.table([]string{"Case", "Collective", "C ÷ mpibench (range)", "Lowest", "Smallest: µs, mpibench / C", "Largest: µs, mpibench / C"}, rows, problems)
+	var sizes []int64
+	heading := []string{"Library", "Collective"}
+	for size := int64(8); size <= min(fairBytes, b.largest); size *= 2 {
+		sizes, heading = append(sizes, size), append(heading, units.Size(size))
+	}
+	var rows [][]string
+	for _, c := range curves(pairs) {
+		rows = append(rows, fairnessCells(c, sizes))
+	}
+	b.table(append(heading, "Smallest: µs, C / mpibench", "Target"), rows, problems)
 }
 
-func (b *bench) againstLoop(ctx context.Context, command string) ([][]string, error) {
-	loop, err := b.buildLoop(ctx, command)
+// fairnessCells gives mpibench's time over the C program's at each size, in bold where they differ too much.
+func fairnessCells(c *curve, sizes []int64) []string {
+	cells, fair := []string{c.algorithm, c.collective}, true
+	for _, size := range sizes {
+		switch {
+		case c.rows[size] == nil:
+			cells, fair = append(cells, "busy"), false
+		case math.Abs(c.speedup(size)-1) > fairWithin:
+			cells, fair = append(cells, fmt.Sprintf("**%.2f**", c.speedup(size))), false
+		default:
+			cells = append(cells, fmt.Sprintf("%.2f", c.speedup(size)))
+		}
+	}
+	return append(cells, c.times(c.sizes()[0]), judge(fmt.Sprintf("each within %.0f%%", 100*fairWithin), fair))
+}
+
+// againstC returns the C program's rows against those of the vendor in mpibench.
+func (b *bench) againstC(ctx context.Context, launcher string) (pairs []row, _ error) {
+	l, err := b.library(ctx, launcher)
 	if err != nil {
 		return nil, err
 	}
-	// The two take turns, since the machine drifts.
-	var (
-		launch   run
-		compared []row
-	)
-	for range b.launches {
-		if launch, err = b.once(ctx, trial{launcher: command, ranks: 2, args: autoOnly}); err != nil {
-			return nil, err
-		}
-		largest := launch.Rows[len(launch.Rows)-1].Bytes
-		times, err := timeLoop(ctx, append(loop, strconv.FormatInt(largest, 10)))
+	largest := strconv.FormatInt(min(fairBytes, b.largest), 10)
+	inC := func() ([]row, error) {
+		return l.launch(ctx, 2, l.program, []string{"-e", largest, "allreduce", "alltoall"})
+	}
+	// Few samples keep the two launches close in time.
+	inMpibench := func() ([]row, error) {
+		launch, err := b.once(ctx, trial{launcher: launcher, ranks: 2, args: autoOnly + "--samples 11 -e " + largest})
+		return slices.DeleteFunc(b.quiet(launch.Rows), func(r row) bool { return r.Transport != vendor }), err
+	}
+	for round := range b.launches {
+		rows, err := byTurns(round, inC, inMpibench)
 		if err != nil {
 			return nil, err
 		}
-		for _, r := range launch.Rows {
-			if r.Transport == vendor {
-				compared = append(compared, r.against(times[fmt.Sprint(r.Collective, " ", r.Bytes)]))
-			}
-		}
+		pairs = append(pairs, paired(round, rows[0], l.name, rows[1])...)
 	}
-	var rows [][]string
-	for _, c := range curves(compared) {
-		cells := c.cells(launch.describe(""), 0, 0)
-		rows = append(rows, cells[:len(cells)-1])
-	}
-	return rows, nil
-}
-
-// buildLoop compiles the loop with the mpicc beside a launcher, and returns the command that runs it on two ranks.
-func (b *bench) buildLoop(ctx context.Context, command string) ([]string, error) {
-	words, err := launcherWords(command)
-	if err != nil {
-		return nil, err
-	}
-	var compiler string
-	for _, word := range words {
-		dir, name := filepath.Split(word)
-		if cc := strings.NewReplacer("mpirun", "mpicc", "mpiexec", "mpicc").Replace(name); cc != name {
-			compiler = dir + cc
-		}
-	}
-	if _, err := exec.LookPath(compiler); err != nil {
-		return nil, fmt.Errorf("the mpicc of %s is %w", command, errAbsent)
-	}
-	source, program := filepath.Join(b.scratch, "loop.c"), filepath.Join(b.scratch, "loop")
-	if err := os.WriteFile(source, loopSource, 0o666); err != nil {
-		return nil, err
-	}
-	_, err = execute(ctx, nil, []string{compiler, "-O2", "-o", program, source})
-	return slices.Concat(words, []string{"-n", "2", program}), err
-}
-
-// permissive lets Open MPI run as root, and on two threads of one core, as mpibench does.
-var permissive = []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1"}
-
-// timeLoop returns the microseconds of each collective and size, by keys like "allreduce 8".
-func timeLoop(ctx context.Context, words []string) (map[string]float64, error) {
-	output, err := execute(ctx, permissive, words)
-	times := map[string]float64{}
-	for line := range strings.Lines(string(output)) {
-		var (
-			collective string
-			bytes      int64
-			time       float64
-		)
-		if _, err := fmt.Sscan(line, &collective, &bytes, &time); err == nil {
-			times[fmt.Sprint(collective, " ", bytes)] = time
-		}
-	}
-	return times, err
+	return pairs, nil
 }
