@@ -43,6 +43,9 @@ func (j *LocalJob) join(p *Process, b Blueprint) (*shm.Board, *roster) {
 	f := j.forming[b.ID]
 	if f == nil {
 		shape := p.shapeFor(len(b.Members))
+		if !p.Limits.TinyRings {
+			shape.Trays = 0 // goroutines lend all but their short messages
+		}
 		if p.hasDesks() {
 			shape = p.shapeFor(len(p.Places)).WithDesks(len(b.Members))
 		}

@@ -243,9 +243,6 @@ func (c *compiler) emitPush(o *operation, pinned bool) bool {
 	return pinned
 }
 
-// worthForwarding is the length from which a message has several pieces, so that forwarding them saves time.
-const worthForwarding = 8 << 10
-
 func (c *compiler) emitPull(in *instruction, o *operation) {
 	// Pieces are powers of two from 64 bytes up, and would cut other elements in two.
 	if in.reduces && in.n > shm.Inline && 64%c.ElemBytes != 0 {
@@ -254,9 +251,7 @@ func (c *compiler) emitPull(in *instruction, o *operation) {
 		c.finishReceive(in, whole)
 		return
 	}
-	if in.op, in.link = opPull, c.link(o); in.n >= worthForwarding || in.n > int(in.link.in.MaxPiece) {
-		in.push = o.forward
-	}
+	in.op, in.link, in.push = opPull, c.link(o), o.forward
 	c.emit(in)
 }
 

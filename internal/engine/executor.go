@@ -36,6 +36,7 @@ type Executor struct {
 	fetched   mesh.Scratch // a piece of a peer's memory on its way to a reduction
 	transfers uint
 	bulletin  shm.Bulletin
+	trays     shm.Trays
 	links     map[int]*link
 	offers
 }
@@ -67,7 +68,7 @@ func (x *Executor) Init(m *mesh.Mesh) {
 	x.mesh, x.links = m, map[int]*link{}
 	x.waiter = m.NewWaiter(x, m.Flowed)
 	if m.Board != nil {
-		x.bulletin = m.Board.Bulletin(m.Seat(m.Rank))
+		x.bulletin, x.trays = m.Board.Bulletin(m.Seat(m.Rank)), m.Board.Trays(m.Seat(m.Rank))
 		if x.desk = m.Board.Desk(m.Seat(m.Rank)); x.desk != nil {
 			x.made, x.backlogged = newRankSet(len(m.Peers)), newRankSet(len(m.Peers))
 		}
@@ -88,6 +89,7 @@ func (x *Executor) link(peer int) *link {
 	if x.links[peer] == nil {
 		b, own, other := x.mesh.Board, x.mesh.Seat(x.mesh.Rank), x.mesh.Seat(peer)
 		x.links[peer] = &link{in: b.Reader(shm.Collectives, other, own), out: b.Writer(shm.Collectives, own, other), peer: peer}
+		x.links[peer].out.Trays = &x.trays
 	}
 	return x.links[peer]
 }

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/fault"
-	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/way"
 )
@@ -13,8 +12,12 @@ import (
 // pull receives a message from a ring. A reduction reads it where it lies.
 func (x *Executor) pull(in *instruction) error {
 	r := &in.link.in
-	if r.Expect(in.n); !r.Ready() {
-		if err := x.await(in, in.n); err != nil {
+	if in.n > shm.Inline {
+		r.Expect(in.n)
+	}
+	// Most waits are so short that all else which a wait must do would show in their time.
+	if !r.Ready() && (x.sending() || x.Tape != nil || !x.waiter.Eager() || !r.Spin(in.n)) {
+		if err := x.await(in); err != nil {
 			return err
 		}
 	}
@@ -35,15 +38,21 @@ func (x *Executor) pull(in *instruction) error {
 	onward := x.onward(in)
 	for done, piece := 0, r.Piece(in.n); ; {
 		n := min(piece, in.n-done)
-		src := r.NextPiece(n)
 		if in.guards != nil && len(x.pushes) > 0 {
 			if err := x.vacate(in, unsafe.Add(x.at(in.dst), done), n); err != nil {
 				return err
 			}
 		}
-		if onward == nil || !x.forward(in, done, src, n) {
+		switch tray := r.Tray(); {
+		case tray == 0:
 			onward = nil
-			x.store(in, done, src, n)
+			x.store(in, done, r.NextPiece(n), n)
+		case onward != nil && onward.link.out.HasCell():
+			x.forward(in, done, tray, n)
+		default:
+			onward = nil // the push sends the rest in its turn
+			x.store(in, done, x.trays.At(tray), n)
+			x.trays.Keep(tray)
 		}
 		r.Release()
 		if done += n; done == in.n {
@@ -51,14 +60,14 @@ func (x *Executor) pull(in *instruction) error {
 		}
 		x.flow(done-n, done)
 		if x.pump(); !r.Ready() {
-			if err := x.await(in, 0); err != nil {
+			if err := x.await(in); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// onward begins the push that sends on the result of a pull, and returns it, if its pieces can go straight into its ring.
+// onward begins the push that sends on the result of a pull, and returns it, if its pieces can go on at once.
 func (x *Executor) onward(in *instruction) *push {
 	p := in.push
 	if p == nil || p.link.issued != p.link.serving || p.lend == lendRegion || x.lends(p) || x.Call.Way&way.StreamRing != 0 {
@@ -69,27 +78,20 @@ func (x *Executor) onward(in *instruction) *push {
 	return p
 }
 
-// forward is [Executor.store] by way of the next ring, and reports whether that had room. If not, the push sends the rest in its turn.
-func (x *Executor) forward(in *instruction, offset int, src unsafe.Pointer, n int) bool {
-	p := in.push
-	place := p.link.out.Reserve(&p.Outgoing, n)
-	switch {
-	case place == nil:
-		return false
-	case in.reduces:
-		x.combine(in, place, offset, src, n)
-	default:
-		kernel.Copy(place, src, n)
+// forward is [Executor.store] for a piece that then goes on, on the same tray.
+func (x *Executor) forward(in *instruction, offset int, tray shm.Tray, n int) {
+	piece, p := x.trays.At(tray), in.push
+	if in.reduces {
+		x.combine(in, piece, offset, piece, n)
 	}
-	x.move(in, unsafe.Add(x.at(in.dst), offset), place, n)
-	p.link.out.Commit(&p.Outgoing, n)
-	return true
+	x.move(in, unsafe.Add(x.at(in.dst), offset), piece, n)
+	p.link.out.PutTray(&p.Outgoing, tray, n)
 }
 
-// await waits for the next cell of a ring, which begins a message of the expected bytes unless that is 0.
-func (x *Executor) await(in *instruction, expected int) error {
+// await waits for the next cell of a ring.
+func (x *Executor) await(in *instruction) error {
 	x.stuck = position{step: in.step, peer: in.link.peer}
-	for r := &in.link.in; !r.Ready(); r.Expect(expected) {
+	for r := &in.link.in; !r.Ready(); {
 		if err := x.idle(); err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func (st *step) arrangePushes(number int32) {
 }
 
 // arrangeForwards finds the receives whose result the next step sends on. Each piece of such a message can go
-// into the next ring while it is still in the nearest cache, and the next rank can begin with it at once.
+// on without a copy, on the tray that has brought it, and the next rank can begin with it at once.
 func (st *step) arrangeForwards(next *step) {
 	var (
 		sends  map[form.Ref]*push

@@ -22,12 +22,13 @@ type Shape struct {
 	Seats int
 	Rings [lanes]Geometry
 	Sheet int // bytes of a sheet of a [Bulletin]
+	Trays int // that each seat begins with
 	// Desks gives each seat of a [HeapBoard] a [Desk] in place of its rings for collectives.
 	Desks bool
 }
 
 // budget bounds the data areas of the collective rings that one rank writes.
-const budget = 2560 << 10
+const budget = 2304 << 10
 
 // NewShape sizes the rings for a number of ranks. There is a ring for each pair,
 // so they shrink as ranks are added, which keeps a rank's share below 4 MiB up
@@ -42,7 +43,7 @@ func NewShape(seats int) Shape {
 		}
 		return g
 	}
-	s := Shape{Seats: seats, Rings: [lanes]Geometry{geometry(data), geometry(data / 4)}}
+	s := Shape{Seats: seats, Rings: [lanes]Geometry{geometry(data), geometry(data / 4)}, Trays: 8}
 	if seats <= 8 {
 		s.Rings[Mail] = geometry(data / 2)
 	}
@@ -58,14 +59,14 @@ func (s Shape) WithDesks(seats int) Shape {
 	if g := &s.Rings[Mail]; s.Seats > 512 && g.Data > 256 {
 		g.Cells, g.Data, g.MaxPiece = 4, 256, 128
 	}
-	s.Seats, s.Desks = seats, true
+	s.Seats, s.Desks, s.Trays = seats, true, 0
 	return s
 }
 
 // TinyShape has the smallest rings that work, in which short messages reach every path.
 func TinyShape(seats int) Shape {
 	g := Geometry{Cells: 2, Data: 128, MaxPiece: 64, Rewind: 64}
-	return Shape{Seats: seats, Rings: [lanes]Geometry{g, g}, Sheet: 4096}
+	return Shape{Seats: seats, Rings: [lanes]Geometry{g, g}, Sheet: 4096, Trays: 8}
 }
 
 // A board begins with a notice, and then a seat's flags for each rank.
@@ -101,7 +102,9 @@ func (s Shape) headBytes() int {
 func (s Shape) pairBytes() int { return s.Rings[Collectives].bytes() + s.Rings[Mail].bytes() }
 
 // Bytes returns the length of a board's memory.
-func (s Shape) Bytes() int { return s.ringsEnd() + s.Seats*sheets*s.Sheet }
+func (s Shape) Bytes() int { return s.ringsEnd() + s.trayBytes() + s.Seats*sheets*s.Sheet }
+
+func (s Shape) trayBytes() int { return s.Seats * s.Trays * int(s.Rings[Collectives].MaxPiece) }
 
 func (s Shape) ringsEnd() int { return s.headBytes() + s.Seats*(s.Seats-1)*s.pairBytes() }
 
@@ -111,6 +114,7 @@ type Board struct {
 	notice    *notice
 	flags     []atomic.Uint64
 	bulletins []byte // nil among goroutines, which lend their own buffers
+	trays     []byte
 	desks     []Desk
 	chimes    []chan struct{} // of the bells, among goroutines
 	memory    func(lane Lane, from, to int) unsafe.Pointer
@@ -124,7 +128,7 @@ func newBoard(head unsafe.Pointer, s Shape) *Board {
 // MappedBoard lays a board over s.Bytes() of memory that began as zeros.
 func MappedBoard(mem []byte, s Shape) *Board {
 	b := newBoard(unsafe.Pointer(&mem[0]), s)
-	b.bulletins = mem[s.ringsEnd():]
+	b.trays, b.bulletins = mem[s.ringsEnd():][:s.trayBytes()], mem[s.ringsEnd()+s.trayBytes():]
 	b.memory = func(lane Lane, from, to int) unsafe.Pointer {
 		if to > from {
 			to--
@@ -142,6 +146,7 @@ func HeapBoard(s Shape) *Board {
 		rings = map[[3]int]unsafe.Pointer{} // of which one end is open
 	)
 	b := newBoard(aligned(s.headBytes()), s)
+	b.trays = unsafe.Slice((*byte)(aligned(s.trayBytes()+1)), s.trayBytes())
 	for range s.Seats {
 		b.chimes = append(b.chimes, make(chan struct{}, 1))
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/kernel"
 )
 
-// Reader is the receiving end of a ring. No method of it waits. Those that look
+// Reader is the receiving end of a ring. Only Spin waits. Those that look
 // at the next cell are valid only once [Reader.Ready] has said yes.
 type Reader struct{ ring }
 
@@ -26,6 +26,20 @@ func (r *Reader) Expect(n int) {
 		begin, _ := r.place(min(n, r.Piece(n)))
 		kernel.Prefetch(r.at(begin), min(n, mostExpected, int(r.MaxPiece)))
 	}
+}
+
+// Spin waits for a few microseconds at most until the next cell is ready, and reports whether it is. n is as in [Reader.Expect].
+func (r *Reader) Spin(n int) bool {
+	label, serial := &r.cell().label, (r.next+1)&serialMask
+	for range 128 {
+		if kernel.Pause(); n > Inline {
+			r.Expect(n)
+		}
+		if uint32(atomic.LoadUint64(label))&serialMask == serial {
+			return true
+		}
+	}
+	return false
 }
 
 // Envelope returns the whole length and the signature of the message that the next cell belongs to.
@@ -48,9 +62,12 @@ func (r *Reader) LentPointer() unsafe.Pointer {
 // Payload returns a message of at most [Inline] bytes.
 func (r *Reader) Payload() unsafe.Pointer { return unsafe.Pointer(&r.cell().payload) }
 
-// NextPiece returns the next piece, of n bytes, of a message that is neither inline nor lent.
+// Tray returns the one that has the next piece of a message that is neither inline nor lent, or 0.
+func (r *Reader) Tray() Tray { return (*pieceAt)(r.Payload()).tray }
+
+// NextPiece returns that piece, of n bytes, if it is on no tray.
 func (r *Reader) NextPiece(n int) unsafe.Pointer {
-	begin := *(*uint32)(r.Payload())
+	begin := (*pieceAt)(r.Payload()).begin
 	r.head = begin + lines(n)
 	return r.at(begin)
 }

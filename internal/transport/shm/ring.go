@@ -17,7 +17,7 @@ import (
 //
 // The writer fills cells in turn. A short message lies in its cell, so that one
 // cache line brings both the news and the bytes. A longer one is cut into pieces
-// that lie in the data area, each announced by a cell that says where. A long one may be lent: its
+// that lie in the data area or on [Trays], each announced by a cell that says where. A long one may be lent: its
 // cell says where the reader finds it. The reader counts what it has consumed in
 // receipts, which the writer looks at only when it runs out of room.
 type ring struct {
@@ -59,6 +59,12 @@ const (
 	lentBit     = 1 << 15
 	lengthShift = 16
 )
+
+// A pieceAt is the payload of a cell that announces a piece.
+type pieceAt struct {
+	begin uint32 // in the data area
+	tray  Tray   // or on this tray, unless that is 0
+}
 
 // Loan says where a lent message lies.
 type Loan struct {

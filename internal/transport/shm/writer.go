@@ -11,6 +11,7 @@ import (
 type Writer struct {
 	ring
 	cellsRead, dataRead uint32 // by the latest receipt
+	Trays               *Trays // of its rank; may be nil
 }
 
 func (w *Writer) refresh() {
@@ -41,9 +42,12 @@ func (w *Writer) announce(c *cell, label, signature uint64) {
 	w.bell.Ring()
 }
 
+// HasCell reports whether there is room for a cell.
+func (w *Writer) HasCell() bool { return w.next-w.cellsRead < w.Cells || w.room(w.head) }
+
 // PutInline writes a message of at most [Inline] bytes, if there is room.
 func (w *Writer) PutInline(signature uint64, src unsafe.Pointer, n int) bool {
-	if w.next-w.cellsRead >= w.Cells && !w.room(w.head) {
+	if !w.HasCell() {
 		return false
 	}
 	c := w.cell()
@@ -160,33 +164,34 @@ func (w *Writer) rewind() {
 func (w *Writer) putPieces(o *Outgoing) bool {
 	for piece := w.Piece(o.total); o.Left > 0; {
 		n := min(piece, o.Left)
-		place := w.Reserve(o, n)
-		if place == nil {
+		if !w.HasCell() {
 			return false
 		}
-		put(place, o.Rest, n, o.Way)
-		w.Commit(o, n)
+		if tray := w.Trays.take(o.total, piece); tray != 0 {
+			put(w.Trays.At(tray), o.Rest, n, o.Way)
+			w.PutTray(o, tray, n)
+			continue
+		}
+		if o.Left == o.total {
+			w.rewind()
+		}
+		begin, end := w.place(n)
+		if !w.room(end) {
+			return false
+		}
+		put(w.at(begin), o.Rest, n, o.Way)
+		w.head = end
+		w.announcePiece(o, pieceAt{begin: begin}, n)
 	}
 	return true
 }
 
-// Reserve returns the place for the next piece of o, or nil if there is no room. The piece must have
-// the n bytes that [Geometry.Piece] gives, or else be the last. [Writer.Commit] sends it once it is there.
-func (w *Writer) Reserve(o *Outgoing, n int) unsafe.Pointer {
-	if o.Left == o.total {
-		w.rewind()
-	}
-	begin, end := w.place(n)
-	if !w.room(end) {
-		return nil
-	}
-	return w.at(begin)
-}
+// PutTray sends a tray that has the next piece of o, of n bytes. The writer must have a cell.
+func (w *Writer) PutTray(o *Outgoing, tray Tray, n int) { w.announcePiece(o, pieceAt{tray: tray}, n) }
 
-// Commit sends the piece that has been reserved.
-func (w *Writer) Commit(o *Outgoing, n int) {
+func (w *Writer) announcePiece(o *Outgoing, at pieceAt, n int) {
 	c := w.cell()
-	*(*uint32)(unsafe.Pointer(&c.payload)), w.head = w.place(n)
+	*(*pieceAt)(unsafe.Pointer(&c.payload)) = at
 	w.announce(c, uint64(o.total)<<lengthShift, o.signature)
 	if o.Left -= n; o.Left > 0 {
 		o.Rest = unsafe.Add(o.Rest, n)

@@ -151,6 +151,9 @@ func (w *Waiter) Polls() int {
 	return 256
 }
 
+// Eager reports whether the owner may spin for a moment before it calls [Waiter.Idle].
+func (w *Waiter) Eager() bool { return w.skipped == 0 && !w.Policy.Crowded }
+
 // Patient reports whether the wait is still so short that the peer may just be about to act.
 func (w *Waiter) Patient() bool { return w.turns < spins+4*tick }
 
