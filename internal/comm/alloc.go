@@ -55,12 +55,13 @@ func (c *Comm) alloc(t reflect.Type, n int) (unsafe.Pointer, error) {
 		offset, total int
 	)
 	for r, o := range orders {
-		if r == c.Rank() {
+		if !c.runner.Layout.InProcess && c.mesh.Remote(r) {
+			continue
+		}
+		if total += -total & (shm.Alignment(o.Bytes) - 1); r == c.Rank() {
 			offset = total
 		}
-		if c.runner.Layout.InProcess || !c.mesh.Remote(r) {
-			local, total = append(local, r), total+o.Bytes
-		}
+		local, total = append(local, r), total+o.Bytes
 	}
 	if memory := host.Memory(); memory > 0 && uint64(total) > memory && refusal == nil {
 		refusal = fmt.Errorf("the node's ranks ask for %d bytes, and it has %d", total, memory)

@@ -24,6 +24,18 @@ func HeapPlot(bytes int) *Plot {
 	return &Plot{Mem: mem, first: &mem[0]}
 }
 
+// hugePage is the usual length of a transparent huge page.
+const hugePage = 2 << 20
+
+// Alignment returns the length of the pages that suit a plot of so many bytes. Huge pages spare the processor most of its
+// misses in translating addresses. They are kept for plots of which they waste a small part at most.
+func Alignment(bytes int) int {
+	if bytes >= 2*hugePage {
+		return hugePage
+	}
+	return os.Getpagesize()
+}
+
 // NewPlot returns a multiple of the page size in zeros, which take no memory until they are touched.
 func NewPlot(bytes int, forget func([]byte)) (*Plot, error) {
 	// Go ends a program that it cannot find addresses for, and takes them in steps of 64 MiB.
@@ -32,7 +44,7 @@ func NewPlot(bytes int, forget func([]byte)) (*Plot, error) {
 	}
 	// Unlike make, a builder does not write to the pages that are about to be replaced.
 	var b strings.Builder
-	page := os.Getpagesize()
+	page := Alignment(bytes)
 	b.Grow(bytes + page)
 	b.WriteByte(0)
 	p := &Plot{first: unsafe.StringData(b.String()), forget: forget}

@@ -18,3 +18,5 @@ func reserve(f *os.File, bytes int64) error {
 	}
 	return nil
 }
+
+func preferHugePages([]byte) {}

@@ -26,3 +26,6 @@ func reserve(f *os.File, bytes int64) error {
 		}
 	}
 }
+
+// preferHugePages has an effect only where transparent_hugepage/shmem_enabled allows it.
+func preferHugePages(mem []byte) { _ = unix.Madvise(mem, unix.MADV_HUGEPAGE) }

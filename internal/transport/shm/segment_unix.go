@@ -74,6 +74,10 @@ func Open(t Ticket) (*Segment, error) {
 // MapOver shows a part of the segment, from an offset on, in a plot too. It must come before [Segment.Withdraw].
 func (s *Segment) MapOver(p *Plot, offset int) error {
 	_, err := mapMemory(int(s.file.Fd()), offset, unsafe.Pointer(&p.Mem[0]), len(p.Mem), unix.MAP_FIXED|unix.MAP_SHARED)
+	if Alignment(len(p.Mem)) == hugePage {
+		preferHugePages(s.Mem)
+		preferHugePages(p.Mem)
+	}
 	return err
 }
 

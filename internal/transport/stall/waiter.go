@@ -256,11 +256,11 @@ func (w *Waiter) review() error {
 	return nil
 }
 
-// sleep lets the core rest. Where no bell will end that, it is so short that the wait grows by under 1%.
+// sleep lets the core rest. Where no bell will end that, it is so short that the wait grows by under 2%.
 func (w *Waiter) sleep(waited time.Duration) {
 	limit := min(waited/8, longestSleep)
 	if w.Polled || w.Bell == nil {
-		limit = min(waited/128, longestUnrung)
+		limit = min(waited/64, longestUnrung)
 	}
 	switch {
 	case w.Bell != nil && !w.Bell.Arm(): // the owner polls once more
