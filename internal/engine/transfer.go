@@ -13,7 +13,7 @@ import (
 func (x *Executor) transfer(in *instruction) (err error) {
 	// Go's monitor takes the processor from a goroutine that it finds in C after a long
 	// run, and then wakes every few microseconds, on this rank's core. A yield starts a new run.
-	if x.transfers++; x.transfers%512 == 0 {
+	if x.transfers++; x.transfers%512 == 0 && !x.mesh.Policy.Pinned {
 		runtime.Gosched()
 	}
 	var done bool

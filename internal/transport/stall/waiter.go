@@ -20,6 +20,7 @@ import (
 // Policy is how one rank waits.
 type Policy struct {
 	Crowded bool          // there are more ranks than cores, so spinning would hold up the peer
+	Pinned  bool          // the rank's goroutine is locked to its thread, so that to yield to other goroutines is slow
 	Timeout time.Duration // for a wait in which nothing moves; 0 for none
 	// Chores advances whatever else the rank has under way, and reports whether anything moved.
 	Chores func(waited time.Duration) bool
@@ -233,7 +234,7 @@ func (w *Waiter) review() error {
 	if waited < sleepAfter || w.Busy && waited < busyFor {
 		if p.Watch != nil {
 			host.Yield() // the peer's thread may be waiting for this core
-		} else if waited > 100*time.Microsecond {
+		} else if waited > 100*time.Microsecond && !p.Pinned {
 			runtime.Gosched()
 		}
 		return nil
