@@ -106,7 +106,7 @@ func (p *program) measure(cmd *cobra.Command, f *measureFlags) error {
 		return err
 	}
 	where := f.ranks.where(p, cmd)
-	where.Options, where.Gain = spec.Pretend(), "the vendor's column"
+	where.Options, where.Gain = spec.Options(), "the vendor's column"
 	if f.judging.Lab {
 		where.Usual, where.Args = labRanks, append(where.Args, "--preset="+labPreset)
 	}

@@ -24,7 +24,8 @@ type Config struct {
 	Check     bool
 	Debug     bool
 	NoShared  bool
-	Threads   mpi.Threads
+	// Threads is the level to start MPI at. At mpi.Single the rank's function runs on the thread that started it.
+	Threads mpi.Threads
 	// Node, if not nil, pretends that each rank is on the given node.
 	Node func(rank int) int
 	Limits
@@ -50,6 +51,19 @@ type Setting struct{ apply func(*Config) }
 // Configure returns the setting that calls apply.
 func Configure(apply func(*Config)) Setting { return Setting{apply} }
 
+// SingleThreaded starts MPI as MPI_Init does, unless TUTTI_MPI_THREADS asks for a level.
+func SingleThreaded() Setting {
+	return Configure(func(cfg *Config) {
+		if os.Getenv(threadsVariable) == "" {
+			cfg.Threads = mpi.Single
+		}
+	})
+}
+
+const threadsVariable = "TUTTI_MPI_THREADS"
+
+func (cfg Config) pinned() bool { return cfg.Threads == mpi.Single }
+
 // NewConfig returns the defaults, changed by the environment and then by the settings.
 func NewConfig(settings ...Setting) (Config, error) {
 	cfg := Config{Ranks: 4, Threads: mpi.Serialized, Tuning: os.Getenv("TUTTI_TUNING"), Trace: Tracing{Path: os.Getenv("TUTTI_TRACE")}}
@@ -63,7 +77,7 @@ func NewConfig(settings ...Setting) (Config, error) {
 	default:
 		errs[2] = fmt.Errorf("TUTTI_TRANSPORT is %q; it may be p2p, or shm, which is the default", value)
 	}
-	switch value := os.Getenv("TUTTI_MPI_THREADS"); strings.ToLower(value) {
+	switch value := os.Getenv(threadsVariable); strings.ToLower(value) {
 	case "", "serialized":
 	case "multiple":
 		cfg.Threads = mpi.Multiple

@@ -60,7 +60,7 @@ func newProcess(cfg Config, root *mpi.Comm) (p *comm.Process, everyone comm.Blue
 	for r := range p.Places {
 		everyone.Members[r], p.Places[r].Node = r, int32(r)
 	}
-	everyone.Policy = stall.Policy{Crowded: true, Complain: cfg.Complain} // until the ranks have met
+	everyone.Policy = stall.Policy{Crowded: true, Pinned: cfg.pinned(), Complain: cfg.Complain} // until the ranks have met
 	return p, everyone
 }
 

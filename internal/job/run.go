@@ -25,8 +25,7 @@ func Run(cfg Config, f func(*comm.Comm) error) error {
 		cfg.Ranks = 1
 		return runLocal(cfg, f)
 	}
-	// MPI ends on the thread that began it. f runs on another goroutine, since one
-	// that is locked to its thread is slow to yield.
+	// MPI ends on the thread that began it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var root *mpi.Comm
@@ -43,10 +42,7 @@ func Run(cfg Config, f func(*comm.Comm) error) error {
 		return errors.Join(agreed.error, joined.Finish(), mpi.Finalize())
 	}
 	if err == nil {
-		result := make(chan error)
-		m.world.Process().Census.Begin(1)
-		go m.world.RunRank(f, func(err error) { result <- err })
-		err = <-result
+		err = runRank(cfg, m.world, f)
 	}
 	var unsaved error
 	if err == nil {
@@ -66,6 +62,27 @@ func Run(cfg Config, f func(*comm.Comm) error) error {
 		abort(err)
 	}
 	return unsaved
+}
+
+// runRank calls f on another goroutine if it may, since one that is locked to its thread is slow to yield.
+func runRank(cfg Config, world *comm.Comm, f func(*comm.Comm) error) error {
+	world.Process().Census.Begin(1)
+	if !cfg.pinned() {
+		result := make(chan error)
+		go world.RunRank(f, func(err error) { result <- err })
+		return <-result
+	}
+	// Other goroutines need a second processor, since this one does not yield. While that is idle, Go's
+	// monitor also leaves the first to a goroutine that is in C, and so does not keep waking on its core.
+	if runtime.GOMAXPROCS(0) == 1 {
+		runtime.GOMAXPROCS(2)
+	}
+	world.RunRank(f, func(err error) {
+		if err != nil {
+			abort(err) // RunRank does not return after runtime.Goexit
+		}
+	})
+	return nil
 }
 
 // abort ends the job, since other ranks may be waiting for this one.

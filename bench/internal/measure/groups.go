@@ -23,14 +23,16 @@ type group struct {
 	lead, nodes int
 }
 
-// Pretend returns the options with which to run the job, so that its nodes have RanksPerNode consecutive ranks each.
-func (s Spec) Pretend() []collective.RunOption {
+// Options returns those with which to run the job. MPI starts as it does in a plain C
+// program, and with RanksPerNode each so many consecutive ranks are a node.
+func (s Spec) Options() []collective.RunOption {
+	options := []collective.RunOption{collective.RunOption(job.SingleThreaded())}
 	if s.RanksPerNode == 0 {
-		return nil
+		return options
 	}
-	return []collective.RunOption{collective.RunOption(job.Configure(func(cfg *job.Config) {
+	return append(options, collective.RunOption(job.Configure(func(cfg *job.Config) {
 		cfg.Node = func(rank int) int { return rank / s.RanksPerNode }
-	}))}
+	})))
 }
 
 // split makes the groups of s. It leaves out, with a sentence each, the kinds in which every rank would be alone.

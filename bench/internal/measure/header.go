@@ -12,7 +12,7 @@ func (r *rank) header(points int) (result.Header, error) {
 	where, err := jobinfo.Describe(r.layout, r.ranks)
 	h := result.Header{
 		Started: time.Now().UTC().Truncate(time.Second), Points: points,
-		Timing: result.Loop, Samples: r.Method.Samples, Warmups: r.Method.Warmups, Checks: r.Checks, Budget: r.Method.Budget.Seconds(),
+		Timing: result.Loop, Clock: result.NativeClock, Samples: r.Method.Samples, Warmups: r.Method.Warmups, Checks: r.Checks, Budget: r.Method.Budget.Seconds(),
 		Ranks: r.c.Size(), Nodes: r.layout.Nodes, Pretended: r.RanksPerNode, Crowded: r.layout.Crowded, NoSharedMemory: r.layout.WhyNotShared,
 		Machine: where.Machine, MPI: where.MPI, Env: where.Env,
 	}

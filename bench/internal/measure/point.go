@@ -64,7 +64,7 @@ func (r *rank) point(s series, buffers *bind.Buffers, guests map[contender]*gues
 		} else if err != nil {
 			return nil, err
 		}
-		e.timed = &sample.Contender{Call: e.bound.Run, Wait: e.bound.Wait}
+		e.timed = &sample.Contender{Call: e.bound.Run, Loop: e.bound.Loop, Wait: e.bound.Wait}
 		entries, timed = append(entries, e), append(timed, e.timed)
 	}
 	r.timer.Rewrite = buffers.Prime(s.own())

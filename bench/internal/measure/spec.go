@@ -42,7 +42,7 @@ type Spec struct {
 	Label  string
 	// Groups lists result.Global, result.Intra and result.Inter, in any order. Nil is the first alone.
 	Groups []string
-	// RanksPerNode, if not 0, says that the job runs with the option from Pretend.
+	// RanksPerNode, if not 0, says that the job runs with pretended nodes, from Options.
 	RanksPerNode int
 	// Settings are the variables that a sweep has set for this launch.
 	Settings launch.Settings

@@ -11,7 +11,7 @@ func Pool(runs []Run) []Run {
 			continue
 		}
 		h := run.Header
-		key := combination{run.Cases[0].Series, h.Ranks, h.Timing, h.Machine.CPU, Library{}, GPU{}}
+		key := combination{run.Cases[0].Series, h.Ranks, h.Method(), h.Timing, h.Machine.CPU, Library{}, GPU{}}
 		if h.MPI != nil {
 			key.library = *h.MPI
 		}
@@ -34,6 +34,7 @@ func Pool(runs []Run) []Run {
 type combination struct {
 	first       Series
 	ranks       int
+	method      Method
 	timing, cpu string
 	library     Library
 	gpu         GPU

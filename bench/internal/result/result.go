@@ -28,7 +28,8 @@ type Header struct {
 	// Points is how many comparisons the run set out to make.
 	Points int `json:"points"`
 
-	Timing  string  `json:"timing"` // Loop or Call
+	Timing  string  `json:"timing"`          // Loop or Call
+	Clock   string  `json:"clock,omitempty"` // NativeClock; empty in a prediction, and for GoClock
 	Samples int     `json:"samples"`
 	Warmups int     `json:"warmups"`
 	Checks  int     `json:"checks"`
@@ -69,6 +70,8 @@ type Library struct {
 	Version     string `json:"version"`
 	Path        string `json:"path,omitempty"`
 	ThreadLevel string `json:"thread_level"`
+	// RunThreadLevel is the level that collective.Run asks for, if Tutti's messages through MPI are slower at that.
+	RunThreadLevel string `json:"run_thread_level,omitempty"`
 }
 
 // Machine describes the node of rank 0.

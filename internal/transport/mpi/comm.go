@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
@@ -10,6 +11,7 @@ import (
 type Comm struct {
 	handle     uintptr
 	rank, size int
+	whole      bool // it is a Subset with the ranks of MPI_COMM_WORLD, in their order
 }
 
 // Rank returns this process's rank.
@@ -22,7 +24,7 @@ func (c *Comm) Size() int { return c.size }
 // It keeps every other goroutine out of MPI until they have. Open MPI sends
 // ordinary messages with the tag meanwhile, so no receive on c may match that.
 func (c *Comm) Subset(ranks []int, tag int32) (*Comm, error) {
-	sub := &Comm{size: len(ranks)}
+	sub := &Comm{size: len(ranks), whole: len(ranks) == everyone.size && slices.IsSorted(ranks)}
 	members := make([]int32, len(ranks))
 	for i, r := range ranks {
 		members[i] = int32(r)

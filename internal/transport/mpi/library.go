@@ -111,6 +111,7 @@ func load(launch launcher.Launch) (object, Library, error) {
 
 // Start loads the library that suits the launcher and initialises it. It returns
 // a private communicator of all ranks. [Finalize] must run on the same thread.
+// At the level Single the caller is to stay on that thread. Other threads take turns with it where that is safe, as after [Attach].
 func Start(launch launcher.Launch, threads Threads) (*Comm, error) {
 	serial.Lock()
 	defer serial.Unlock()
@@ -142,9 +143,13 @@ func Start(launch launcher.Launch, threads Threads) (*Comm, error) {
 			return nil, err
 		}
 	}
-	if err := initialize(abis[lib.Family].threads[safeLevel(lib, threads)]); err != nil {
+	if threads != Single {
+		threads = safeLevel(lib, threads)
+	}
+	if err := initialize(abis[lib.Family].threads[threads]); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", lib.Version, err)
 	}
+	oneThreadAdvice = "set TUTTI_MPI_THREADS=multiple, or communicate only on the goroutine that your function was called on"
 	root, err := join(o, lib)
 	if err == nil {
 		err = launch.Confirm(lib.String(), root.size)

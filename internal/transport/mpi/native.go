@@ -176,7 +176,10 @@ func totals() Totals {
 	return Totals{int64(counted.sent), int64(counted.received)}
 }
 
-func vendor(args *vendorArgs) int { return int(C.tutti_vendor((*C.tutti_call)(unsafe.Pointer(args)))) }
+func vendor(cycle []vendorArgs, first, n int) (nanoseconds int64, code int) {
+	t := C.tutti_vendor((*C.tutti_call)(unsafe.Pointer(&cycle[0])), C.int(len(cycle)), C.int(first), C.int(n))
+	return int64(t.nanoseconds), int(t.code)
+}
 
 // Malloc returns memory of the C library, or nil if there is none. An RDMA
 // registration cache learns when such memory goes away, but not when Go's does.

@@ -109,4 +109,10 @@ typedef struct {
   int which, count, root, from, to;
 } tutti_call;
 
-int tutti_vendor(const tutti_call *call);
+typedef struct {
+  int64_t nanoseconds;
+  int code;
+} tutti_timing;
+
+// Makes n calls of one collective, going round the cycle from its call number first.
+tutti_timing tutti_vendor(const tutti_call *cycle, int length, int first, int n);

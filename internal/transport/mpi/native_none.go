@@ -36,7 +36,7 @@ func totals() Totals                                  { panic(errNoCgo) }
 func onMainThread() bool                              { panic(errNoCgo) }
 func confine()                                        { panic(errNoCgo) }
 func watchFinalize(uintptr) error                     { panic(errNoCgo) }
-func vendor(*vendorArgs) int                          { panic(errNoCgo) }
+func vendor([]vendorArgs, int, int) (int64, int)      { panic(errNoCgo) }
 
 // Malloc needs cgo.
 func Malloc(int) unsafe.Pointer { panic(errNoCgo) }

@@ -38,9 +38,17 @@ func keepToThread() error {
 	return nil
 }
 
+// oneThreadAdvice is for whoever has started MPI.
+var oneThreadAdvice = "ask MPI_Init_thread for MPI_THREAD_MULTIPLE, or call runtime.LockOSThread before it and use Tutti on that goroutine alone"
+
 func oneThreadError(finding string) error {
 	lib, _ := Current()
-	return fmt.Errorf("%s runs on UCX at %v, where a call from any thread but the one that started MPI can corrupt data, and %s: "+
-		"ask MPI_Init_thread for MPI_THREAD_MULTIPLE, or call runtime.LockOSThread before it and use Tutti on that goroutine alone",
-		lib.Version, lib.Threads, finding)
+	return fmt.Errorf("%s runs on UCX at %v, where a call from any thread but the one that started MPI can corrupt data, and %s: %s",
+		lib.Version, lib.Threads, finding, oneThreadAdvice)
+}
+
+// SparedLevel returns the level at which collective.Run starts the library by default, if its messages are
+// slower there than at the level that it runs at. Open MPI takes locks above SINGLE, and the others only at MULTIPLE.
+func (l Library) SparedLevel() (level Threads, slower bool) {
+	return safeLevel(l, Serialized), isOpenMPI(l) && l.Threads == Single
 }

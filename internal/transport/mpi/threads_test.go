@@ -16,3 +16,13 @@ func TestSafeLevel(t *testing.T) {
 		require.Equal(t, Multiple, safeLevel(Library{Version: version}, Multiple), version)
 	}
 }
+
+func TestSparedLevel(t *testing.T) {
+	level, slower := Library{Version: "Open MPI v4.1.4", Family: OpenMPI}.SparedLevel()
+	require.True(t, slower)
+	require.Equal(t, Multiple, level)
+	for _, lib := range []Library{{Version: "Open MPI v5.0.11", Family: OpenMPI, Threads: Serialized}, {Version: "MPICH 4.0.2", Family: MPICH}} {
+		_, slower = lib.SparedLevel()
+		require.False(t, slower, lib.Version)
+	}
+}

@@ -1,49 +1,83 @@
 //go:build cgo && unix
 
 // The library's own collectives, which only the benchmark calls.
+#include <time.h>
+
 #include "dispatch.h"
 
-int tutti_vendor(const tutti_call *c) {
-  void *dst = (void *)c->dst, *src = (void *)c->src;
-  const int *dst_counts = (int *)c->dst_counts, *dst_offsets = (int *)c->dst_offsets;
-  const int *src_counts = (int *)c->src_counts, *src_offsets = (int *)c->src_offsets;
-  const uintptr_t comm = c->comm, type = c->type, op = c->op;
-  const int n = c->count, root = c->root;
+// The clock is the one that Go's monotonic time comes from.
+static inline int64_t now(void) {
+  struct timespec t;
+#ifdef __APPLE__
+  clock_gettime(CLOCK_UPTIME_RAW, &t);
+#else
+  clock_gettime(CLOCK_MONOTONIC, &t);
+#endif
+  return t.tv_sec * (int64_t)1000000000 + t.tv_nsec;
+}
+
+#define LOOP(Handle, function, ...)                  \
+  {                                                  \
+    typedef Handle H;                                \
+    const __auto_type call = function;               \
+    const int64_t start = now();                     \
+    int code = 0;                                    \
+    for (; n > 0 && !code; n--) {                    \
+      code = call(__VA_ARGS__);                      \
+      if (++c == cycle + length) c = cycle;          \
+    }                                                \
+    return (tutti_timing){now() - start, code};      \
+  }
+
+// REPEAT chooses the function before the clock starts, so that the loop is that of a plain C program.
+#define REPEAT(name, ...)                                             \
+  if (tutti_bound.wide) LOOP(void *, tutti_fn.wide.name, __VA_ARGS__) \
+  LOOP(int, tutti_fn.narrow.name, __VA_ARGS__)
+
+#define DST (void *)c->dst
+#define SRC (void *)c->src
+#define TYPE (H)c->type
+#define OP (H)c->op
+#define COMM (H)c->comm
+
+tutti_timing tutti_vendor(const tutti_call *cycle, int length, int first, int n) {
+  const tutti_call *c = cycle + first;
   tutti_status status;
   switch (c->which) {
   case TUTTI_ALLREDUCE:
-    return MPI(Allreduce, src, dst, n, (H)type, (H)op, (H)comm);
+    REPEAT(Allreduce, SRC, DST, c->count, TYPE, OP, COMM);
   case TUTTI_REDUCE:
-    return MPI(Reduce, src, dst, n, (H)type, (H)op, root, (H)comm);
+    REPEAT(Reduce, SRC, DST, c->count, TYPE, OP, c->root, COMM);
   case TUTTI_REDUCE_SCATTER:
-    return MPI(Reduce_scatter_block, src, dst, n, (H)type, (H)op, (H)comm);
+    REPEAT(Reduce_scatter_block, SRC, DST, c->count, TYPE, OP, COMM);
   case TUTTI_REDUCE_SCATTERV:
-    return MPI(Reduce_scatter, src, dst, src_counts, (H)type, (H)op, (H)comm);
+    REPEAT(Reduce_scatter, SRC, DST, (int *)c->src_counts, TYPE, OP, COMM);
   case TUTTI_SCAN:
-    return MPI(Scan, src, dst, n, (H)type, (H)op, (H)comm);
+    REPEAT(Scan, SRC, DST, c->count, TYPE, OP, COMM);
   case TUTTI_EXSCAN:
-    return MPI(Exscan, src, dst, n, (H)type, (H)op, (H)comm);
+    REPEAT(Exscan, SRC, DST, c->count, TYPE, OP, COMM);
   case TUTTI_BROADCAST:
-    return MPI(Bcast, dst, n, (H)type, root, (H)comm);
+    REPEAT(Bcast, DST, c->count, TYPE, c->root, COMM);
   case TUTTI_ALLGATHER:
-    return MPI(Allgather, src, n, (H)type, dst, n, (H)type, (H)comm);
+    REPEAT(Allgather, SRC, c->count, TYPE, DST, c->count, TYPE, COMM);
   case TUTTI_ALLGATHERV:
-    return MPI(Allgatherv, src, n, (H)type, dst, dst_counts, dst_offsets, (H)type, (H)comm);
+    REPEAT(Allgatherv, SRC, c->count, TYPE, DST, (int *)c->dst_counts, (int *)c->dst_offsets, TYPE, COMM);
   case TUTTI_GATHER:
-    return MPI(Gather, src, n, (H)type, dst, n, (H)type, root, (H)comm);
+    REPEAT(Gather, SRC, c->count, TYPE, DST, c->count, TYPE, c->root, COMM);
   case TUTTI_GATHERV:
-    return MPI(Gatherv, src, n, (H)type, dst, dst_counts, dst_offsets, (H)type, root, (H)comm);
+    REPEAT(Gatherv, SRC, c->count, TYPE, DST, (int *)c->dst_counts, (int *)c->dst_offsets, TYPE, c->root, COMM);
   case TUTTI_SCATTER:
-    return MPI(Scatter, src, n, (H)type, dst, n, (H)type, root, (H)comm);
+    REPEAT(Scatter, SRC, c->count, TYPE, DST, c->count, TYPE, c->root, COMM);
   case TUTTI_SCATTERV:
-    return MPI(Scatterv, src, src_counts, src_offsets, (H)type, dst, n, (H)type, root, (H)comm);
+    REPEAT(Scatterv, SRC, (int *)c->src_counts, (int *)c->src_offsets, TYPE, DST, c->count, TYPE, c->root, COMM);
   case TUTTI_ALLTOALL:
-    return MPI(Alltoall, src, n, (H)type, dst, n, (H)type, (H)comm);
+    REPEAT(Alltoall, SRC, c->count, TYPE, DST, c->count, TYPE, COMM);
   case TUTTI_ALLTOALLV:
-    return MPI(Alltoallv, src, src_counts, src_offsets, (H)type, dst, dst_counts, dst_offsets, (H)type, (H)comm);
+    REPEAT(Alltoallv, SRC, (int *)c->src_counts, (int *)c->src_offsets, TYPE, DST, (int *)c->dst_counts,
+           (int *)c->dst_offsets, TYPE, COMM);
   case TUTTI_BARRIER:
-    return MPI(Barrier, (H)comm);
+    REPEAT(Barrier, COMM);
   default:
-    return MPI(Sendrecv, src, n, (H)type, c->to, 0, dst, n, (H)type, c->from, 0, (H)comm, &status);
+    REPEAT(Sendrecv, SRC, c->count, TYPE, c->to, 0, DST, c->count, TYPE, c->from, 0, COMM, &status);
   }
 }

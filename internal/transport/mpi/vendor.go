@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
@@ -42,10 +43,10 @@ var vendorCollectives = []string{
 	"allgatherv", "gather", "gatherv", "scatter", "scatterv", "alltoall", "alltoallv", "barrier", "sendrecv",
 }
 
-// Prepared is a vendor's call with its arguments ready.
+// Prepared is a cycle of a vendor's calls, with their arguments ready.
 type Prepared struct {
-	args vendorArgs
-	held []unsafe.Pointer // what args points to
+	cycle []vendorArgs
+	held  []unsafe.Pointer // what those point to
 }
 
 // vendorArgs has the layout of tutti_call.
@@ -55,63 +56,74 @@ type vendorArgs struct {
 	which, count, root, from, to                 int32
 }
 
-// Run makes the call, as one direct call into the library. It takes no lock,
-// so no other goroutine may use MPI meanwhile.
-func (p *Prepared) Run() error {
-	if code := vendor(&p.args); code != 0 {
-		return failure(code)
-	}
-	return nil
+// Time makes n calls in a loop in C, going round the cycle from its call number first. The clock is read
+// in C too. It takes no lock, so no other goroutine may use MPI meanwhile.
+func (p *Prepared) Time(first, n int) (time.Duration, error) {
+	nanoseconds, code := vendor(p.cycle, first, n)
+	return time.Duration(nanoseconds), failure(code)
 }
 
-// Prepare translates the arguments of a call.
-func (c *Comm) Prepare(call VendorCall) (*Prepared, error) {
-	which := slices.Index(vendorCollectives, call.Collective)
-	if which < 0 {
-		return nil, fmt.Errorf("collective %s is %w", call.Collective, ErrUnsupported)
-	}
-	if max(call.Count, sum(call.DstCounts), sum(call.SrcCounts)) > math.MaxInt32 {
-		return nil, fmt.Errorf("counts above 2^31 are %w 3", ErrUnsupported)
-	}
-	family := current.Load().Family
-	p := &Prepared{args: vendorArgs{
-		comm: c.handle, which: int32(which), count: int32(call.Count),
-		root: int32(call.Root), from: int32(call.From), to: int32(call.To),
-	}}
-	datatype, known := datatypes[call.Type]
-	if which <= slices.Index(vendorCollectives, "exscan") {
-		op, ok := operators[call.Op]
-		if _, fits := kernel.For(call.Op, call.Type); !ok || !known || !fits {
-			return nil, fmt.Errorf("%v of %v is %w", call.Op, call.Type, ErrUnsupported)
+// Prepare translates the arguments of one or more calls of the same collective.
+func (c *Comm) Prepare(cycle ...VendorCall) (*Prepared, error) {
+	p := &Prepared{cycle: make([]vendorArgs, len(cycle))}
+	for i, call := range cycle {
+		if err := p.translate(&p.cycle[i], c, call); err != nil {
+			return nil, err
 		}
-		p.args.op = bound.handle(family, op)
-	} else if !known {
-		datatype = datatypes[kernel.Uint16] // moves the 16-bit floats just as well
-	}
-	p.args.datatype = bound.handle(family, datatype)
-	p.args.dst, p.args.src = p.hold(call.Dst), p.hold(call.Src)
-	p.args.dstCounts, p.args.dstOffsets = p.blocks(call.DstCounts)
-	p.args.srcCounts, p.args.srcOffsets = p.blocks(call.SrcCounts)
-	if call.InPlace {
-		return p, p.inPlace(call.Collective, c.rank == call.Root, uintptr(abis[family].inPlace))
 	}
 	return p, nil
 }
 
-func (p *Prepared) inPlace(collective string, root bool, marker uintptr) error {
+func (p *Prepared) translate(args *vendorArgs, c *Comm, call VendorCall) error {
+	which := slices.Index(vendorCollectives, call.Collective)
+	if which < 0 {
+		return fmt.Errorf("collective %s is %w", call.Collective, ErrUnsupported)
+	}
+	if max(call.Count, sum(call.DstCounts), sum(call.SrcCounts)) > math.MaxInt32 {
+		return fmt.Errorf("counts above 2^31 are %w 3", ErrUnsupported)
+	}
+	family := current.Load().Family
+	*args = vendorArgs{
+		comm: c.handle, which: int32(which), count: int32(call.Count),
+		root: int32(call.Root), from: int32(call.From), to: int32(call.To),
+	}
+	if c.whole {
+		args.comm = bound.handle(family, commWorld) // as most programs do; a library may treat it specially
+	}
+	datatype, known := datatypes[call.Type]
+	if which <= slices.Index(vendorCollectives, "exscan") {
+		op, ok := operators[call.Op]
+		if _, fits := kernel.For(call.Op, call.Type); !ok || !known || !fits {
+			return fmt.Errorf("%v of %v is %w", call.Op, call.Type, ErrUnsupported)
+		}
+		args.op = bound.handle(family, op)
+	} else if !known {
+		datatype = datatypes[kernel.Uint16] // moves the 16-bit floats just as well
+	}
+	args.datatype = bound.handle(family, datatype)
+	args.dst, args.src = p.hold(call.Dst), p.hold(call.Src)
+	args.dstCounts, args.dstOffsets = p.blocks(call.DstCounts)
+	args.srcCounts, args.srcOffsets = p.blocks(call.SrcCounts)
+	if call.InPlace {
+		return args.inPlace(call.Collective, c.rank == call.Root, uintptr(abis[family].inPlace))
+	}
+	return nil
+}
+
+func (args *vendorArgs) inPlace(collective string, root bool, marker uintptr) error {
 	switch collective {
 	case "sendrecv":
 		return fmt.Errorf("MPI_Sendrecv in place is %w", ErrUnsupported)
 	case "scatter", "scatterv":
 		if root {
-			p.args.dst = marker
+			args.dst = marker
 		}
 	case "reduce", "gather", "gatherv":
 		if root {
-			p.args.src = marker
+			args.src = marker
 		}
 	default:
-		p.args.src = marker
+		args.src = marker
 	}
 	return nil
 }

@@ -55,6 +55,8 @@ func variables(env map[string]string) string {
 
 var traits = []trait{
 	{"timing method", ofRows(func(r dataset.Row) string { return r.Timing })},
+	{"timing method's clock", ofRows(func(r dataset.Row) string { return r.Method.Clock })},
+	{"timing method's thread level", ofRows(func(r dataset.Row) string { return r.Method.ThreadLevel })},
 	{"benchmark", ofRows(func(r dataset.Row) string {
 		if r.Tool == "" {
 			return "mpibench"

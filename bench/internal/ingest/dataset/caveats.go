@@ -26,6 +26,12 @@ func Caveats(rows []Row) []string {
 	if slices.ContainsFunc(rows, func(r Row) bool { return r.Transport == result.Model }) {
 		notes = append(notes, "Times on the transport model were predicted, not measured.")
 	}
+	if r, found := lo.Find(rows, func(r Row) bool { return r.Method.Favours(r.Case) }); found {
+		notes = append(notes, r.Method.Favour())
+	}
+	if methods := methodsOf(lo.Filter(rows, func(r Row, _ int) bool { return r.IsVendor() })); len(methods) > 1 {
+		notes = append(notes, "The vendor was timed by different methods: "+And(methods)+".")
+	}
 	return append(notes, caveats(lo.Map(rows, func(r Row, _ int) sized { return sized{r.Origin, max(r.JobRanks, r.Ranks)} }))...)
 }
 

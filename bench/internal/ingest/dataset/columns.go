@@ -88,6 +88,10 @@ func (s *sheetFile) addRow(r *sheet.Record) {
 		Mean: r.Figure("mean_us"), StdDev: r.Figure("stddev_us"), Min: r.Figure("min_us"), Max: r.Figure("max_us"),
 		Speedup: r.Figure("speedup"),
 	}}
+	row.Method = result.Method{Clock: r.Word("clock"), ThreadLevel: r.Text("thread_level"), RunThreadLevel: r.Text("run_thread_level")}
+	if !r.Has("clock") && r.Has("over_budget") && foreign.Tool == "" && c.Transport != result.Model {
+		row.Method.Clock = result.GoClock // mpibench printed it before it had another
+	}
 	readTime(r, &row, s.Ranks)
 	row.Low, row.High = r.Interval("ci_low_us", "ci_high_us", row.Time)
 	if c.Group == result.Global {

@@ -119,6 +119,7 @@ type Row struct {
 	Origin
 	Layer  Layer
 	Timing string
+	Method result.Method
 	// JobRanks is the size of the job that the row's group was cut from.
 	JobRanks int
 	// Repeat numbers the launches of one combination in a sweep, from 1. It is 0 outside a sweep.
@@ -229,6 +230,7 @@ type Launch struct {
 	// Pipeline says that the run timed training steps, for which Timing, Checks and Budget do not apply.
 	Pipeline                 bool
 	Timing                   string
+	Method                   result.Method
 	Samples, Warmups, Checks int
 	Budget                   float64 // seconds for each case; 0 is no limit
 

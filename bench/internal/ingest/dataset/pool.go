@@ -23,15 +23,20 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 	type contender struct {
 		measured
 		study
-		requested, timing string
+		requested, timing, method string
 	}
 	what := func(r Row) measured { return measured{r.Series, r.JobRanks, r.Algorithm} }
 	files := fileNames(rows, Row.run, studies, what)
 	timings := len(lo.Compact(lo.Uniq(lo.Map(rows, func(r Row, _ int) string { return r.Timing }))))
+	methods := lo.MapValues(lo.GroupBy(rows, func(r Row) study { return studies[r.run()] }), func(rows []Row, _ study) []string {
+		return methodsOf(rows)
+	})
 
 	var pooled []Row
 	for _, rivals := range lo.PartitionBy(rows, what) {
-		contenders := lo.PartitionBy(rivals, func(r Row) contender { return contender{what(r), studies[r.run()], r.Requested, r.Timing} })
+		contenders := lo.PartitionBy(rivals, func(r Row) contender {
+			return contender{what(r), studies[r.run()], r.Requested, r.Timing, r.Method.String()}
+		})
 		for _, curve := range contenders {
 			first := curve[0]
 			layer := Layer{first.Algorithm, transportsOf(curve), Variant{first.Settings, first.Label, files[studies[first.run()]]}}
@@ -45,6 +50,9 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 			}
 			if timings > 1 && first.Timing != "" {
 				layer.Label = Join(layer.Label, first.Timing+" timing")
+			}
+			if method := first.Method.String(); method != "" && len(methods[studies[first.run()]]) > 1 {
+				layer.Label = Join(layer.Label, method)
 			}
 			for _, repeats := range lo.PartitionBy(curve, func(r Row) int64 { return r.Bytes }) {
 				row := mergeRows(repeats)
@@ -66,6 +74,11 @@ func poolRows(rows []Row, studies map[string]study) []Row {
 		return cmp.Or(a.Layer.Compare(b.Layer), cmp.Compare(a.Bytes, b.Bytes))
 	})
 	return pooled
+}
+
+// methodsOf names the known methods by which the rows were timed.
+func methodsOf(rows []Row) []string {
+	return lo.Compact(lo.Uniq(lo.Map(rows, func(r Row, _ int) string { return r.Method.String() })))
 }
 
 func transportsOf(curve []Row) string {
@@ -128,11 +141,13 @@ func deriveSpeedups(rows []Row, studies map[string]study) {
 	type comparison struct {
 		study
 		result.Series
-		job    int
-		bytes  int64
-		timing string
+		job            int
+		bytes          int64
+		timing, method string
 	}
-	at := func(r Row) comparison { return comparison{studies[r.run()], r.Series, r.JobRanks, r.Bytes, r.Timing} }
+	at := func(r Row) comparison {
+		return comparison{studies[r.run()], r.Series, r.JobRanks, r.Bytes, r.Timing, r.Method.String()}
+	}
 	baselines := lo.MapValues(lo.GroupBy(rows, at), func(group []Row, _ comparison) *result.Row {
 		return result.Baseline(lo.Map(group, func(r Row, _ int) result.Row { return r.Row }), nil)
 	})

@@ -34,7 +34,7 @@ func (Options) readStored(in io.Reader, path string) (*Set, error) {
 		launch := Launch{
 			Source: path, Command: h.Command, Started: h.Started,
 			Repeat: h.Repeat, Pretended: h.Pretended > 0,
-			Timing: h.Timing, Samples: h.Samples, Warmups: h.Warmups, Checks: h.Checks, Budget: h.Budget,
+			Timing: h.Timing, Method: h.Method(), Samples: h.Samples, Warmups: h.Warmups, Checks: h.Checks, Budget: h.Budget,
 			Ranks: h.Ranks, Nodes: h.Nodes, Crowded: h.Crowded, Incomplete: run.End == nil,
 			MPI: h.MPI, Machine: h.Machine, GPU: h.GPU, Eager: h.Eager, Prediction: h.Prediction, Env: h.Env,
 		}
@@ -55,7 +55,10 @@ func (Options) readStored(in io.Reader, path string) (*Set, error) {
 				if !logs.Plausible(r.Time) || len(r.Samples) > 0 && (!logs.Plausible(r.Min) || !logs.Plausible(r.Max)) {
 					return nil, errImplausible
 				}
-				s.Rows = append(s.Rows, Row{Row: r, Origin: launch.origin(len(r.Samples)), Timing: h.Timing, JobRanks: cmp.Or(h.Ranks, r.Ranks), Repeat: h.Repeat, Launch: &launch})
+				s.Rows = append(s.Rows, Row{
+					Row: r, Origin: launch.origin(len(r.Samples)), Timing: h.Timing, Method: launch.Method,
+					JobRanks: cmp.Or(h.Ranks, r.Ranks), Repeat: h.Repeat, Launch: &launch,
+				})
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -18,6 +19,9 @@ import (
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/job/launcher"
 )
+
+// MPI starts on the process's first thread, as in a C program. The C library gives other threads another heap.
+func init() { runtime.LockOSThread() }
 
 // Job is work for a group of ranks that reports in messages of type M, which must survive JSON.
 type Job[M any] struct {

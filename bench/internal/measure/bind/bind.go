@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/useralgo"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/verify"
@@ -73,6 +74,8 @@ func (b *Buffers) Release() error {
 // Bound is a call that is ready to be made.
 type Bound struct {
 	Run func() error
+	// Loop, if not nil, does the same as n calls of Run without leaving C, and returns their time.
+	Loop func(n int) (time.Duration, error)
 	// Wait, if not nil, must follow one or more calls of Run, and returns when their work is done.
 	Wait    func() error
 	call    workload.Call
@@ -154,20 +157,25 @@ func (b *Buffers) Vendor(call workload.Call) (Bound, error) {
 	if call.InPlace && call.Kind == plan.ReduceScatter {
 		out.Start = 0 // where MPI leaves it
 	}
-	prepare := func(dst, src memory) (func() error, error) {
+	prepare := func(dst, src memory) (*mpi.Prepared, error) {
 		args.Dst, args.Src = dst, src
-		prepared, err := vendor.Prepare(args)
-		if err != nil {
-			return nil, err
-		}
-		return prepared.Run, nil
+		return vendor.Prepare(args)
 	}
 	bound := Bound{call: call, out: out, in: in}
 	if b.twin != nil {
 		return b.vendorOnGPU(bound, prepare)
 	}
-	bound.Run, err = prepare(address(b.dst), address(b.src))
-	return bound, err
+	prepared, err := prepare(address(b.dst), address(b.src))
+	return bound.looping(func(n int) (time.Duration, error) { return prepared.Time(0, n) }), err
+}
+
+// looping returns b with loop as its way to make calls.
+func (b Bound) looping(loop func(n int) (time.Duration, error)) Bound {
+	b.Loop, b.Run = loop, func() error {
+		_, err := loop(1)
+		return err
+	}
+	return b
 }
 
 // crashes reports whether the library would take MPI_IN_PLACE for an address, as MPICH 4.0 does from C too.

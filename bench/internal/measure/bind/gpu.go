@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"time"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/gpu"
 	"github.com/tutti-hpc/tutti/internal/gpu/cuda"
 	"github.com/tutti-hpc/tutti/internal/gpu/nccl"
+	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 	"github.com/tutti-hpc/tutti/plan"
 )
 
@@ -85,36 +87,25 @@ func (b *Buffers) mirror(call workload.Call, move func(s *cuda.Stream, device cu
 func download(s *cuda.Stream, device cuda.Ptr, host []byte) error { return s.Download(host, device) }
 
 // vendorOnGPU binds a call of MPI to the device's buffers. prepare binds it to any memory.
-func (b *Buffers) vendorOnGPU(bound Bound, prepare func(dst, src memory) (func() error, error)) (_ Bound, err error) {
+func (b *Buffers) vendorOnGPU(bound Bound, prepare func(dst, src memory) (*mpi.Prepared, error)) (_ Bound, err error) {
 	t := b.twin
 	if !t.Aware {
 		return t.staged(bound, b.c.Rank(), prepare)
 	}
-	run, err := prepare(deviceMemory(t.dst), deviceMemory(t.src))
-	// MPI looks for the device on the calling thread. The goroutine stays there for one batch of calls only, since it is slow to yield meanwhile.
-	locked := false
-	bound.Run = func() error {
-		if !locked {
-			runtime.LockOSThread()
-			locked = true
-			if err := t.Stream.Device().Bind(); err != nil {
-				return err
-			}
+	prepared, err := prepare(deviceMemory(t.dst), deviceMemory(t.src))
+	return bound.looping(func(n int) (time.Duration, error) {
+		// MPI looks for the device on the calling thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := t.Stream.Device().Bind(); err != nil {
+			return 0, err
 		}
-		return run()
-	}
-	bound.Wait = func() error {
-		if locked {
-			runtime.UnlockOSThread()
-			locked = false
-		}
-		return nil // A blocking call of MPI leaves nothing queued.
-	}
-	return bound, err
+		return prepared.Time(0, n)
+	}), err
 }
 
 // staged does what a program must do that has device buffers and an MPI that cannot take them.
-func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (func() error, error)) (Bound, error) {
+func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (*mpi.Prepared, error)) (Bound, error) {
 	call, width, stageSrc := bound.call, bound.call.Width(), t.stageSrc
 	if call.OneBuffer() {
 		stageSrc = t.stageDst
@@ -124,12 +115,12 @@ func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (func
 		out = nil // It is on the device already.
 	}
 	from, to := t.src.Add(bound.in.Start*width), t.dst.Add(bound.out.Start*width)
-	run, err := prepare(address(t.stageDst), address(stageSrc))
+	prepared, err := prepare(address(t.stageDst), address(stageSrc))
 	bound.Run = func() error {
 		if err := errors.Join(t.Stream.ToHost(in, from), t.Stream.Sync()); err != nil {
 			return err
 		}
-		if err := run(); err != nil {
+		if _, err := prepared.Time(0, 1); err != nil {
 			return err
 		}
 		return errors.Join(t.Stream.ToDevice(to, out), t.Stream.Sync())

@@ -32,6 +32,9 @@ func Describe(layout topology.Layout, ranks *lockstep.Ranks) (Site, error) {
 	}
 	if lib, ok := mpi.Current(); ok && !layout.InProcess {
 		s.MPI = &result.Library{Version: lib.Version, Path: lib.Path, ThreadLevel: lib.Threads.String()}
+		if level, slower := lib.SparedLevel(); slower {
+			s.MPI.RunThreadLevel = level.String()
+		}
 	}
 	bindings, err := ranks.Texts(host.Binding())
 	for rank, cpus := range bindings {

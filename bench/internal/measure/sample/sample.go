@@ -23,6 +23,8 @@ const (
 	minSamples = 3
 	// probeCalls are enough that the clock adds little to a barrier in shared memory.
 	probeCalls = 16
+	// readings of a clock are enough that some are not interrupted.
+	readings = 32
 )
 
 // Method says how contenders are timed.
@@ -48,6 +50,8 @@ type Ranks interface {
 // Contender is a call to be timed, and its times so far.
 type Contender struct {
 	Call func() error
+	// Loop, if not nil, takes the place of Call. It makes n calls, and times them by itself.
+	Loop func(n int) (time.Duration, error)
 	// Wait, if not nil, returns when the work that Call has only queued is done. The clock stops after it.
 	Wait func() error
 	// Before and After, if not nil, run untimed around each sample. After runs when every rank has stopped its clock.
@@ -60,6 +64,8 @@ type Contender struct {
 
 	spent  time.Duration
 	leadIn bool
+	// reading is what reading its clock adds to a time.
+	reading time.Duration
 }
 
 // Timer times contenders on one rank.
@@ -163,6 +169,9 @@ func (t *Timer) target() time.Duration {
 
 // WarmUp makes the contender's untimed calls and settles the calls in its samples.
 func (t *Timer) WarmUp(c *Contender) error {
+	if err := t.tare(c); err != nil {
+		return err
+	}
 	target, calibrate := t.target(), t.Calls == 0
 	// One long batch may be a hiccup, so a count stands only after two.
 	n, longBatches := 1, 0
@@ -194,6 +203,20 @@ func (t *Timer) WarmUp(c *Contender) error {
 	}
 	c.Cost = perCall * time.Duration(c.Calls)
 	c.leadIn = t.Warmups > 0 && !t.exceeds(c.spent+time.Duration(t.Samples)*(c.Cost+perCall))
+	return nil
+}
+
+// tare finds what the contender's clock shows for no calls at all. That is longer
+// in Go than in C, and would decide between contenders whose calls are timed singly.
+func (t *Timer) tare(c *Contender) error {
+	c.reading = math.MaxInt64
+	for range readings {
+		empty, err := t.time(&Contender{Loop: c.Loop}, 0)
+		if err != nil {
+			return err
+		}
+		c.reading = min(c.reading, empty)
+	}
 	return nil
 }
 
@@ -230,7 +253,7 @@ func (t *Timer) batch(c *Contender, n int, leadIn bool) (timed, cost time.Durati
 	t.yield()
 	if leadIn {
 		start := t.clock()
-		if err := c.make(1); err != nil {
+		if _, err := t.time(c, 1); err != nil {
 			return 0, 0, err
 		}
 		cost = t.clock() - start
@@ -270,15 +293,19 @@ func (t *Timer) yield() {
 	}
 }
 
-// make makes n calls, and waits for their work.
-func (c *Contender) make(n int) error {
-	call := c.Call
+// time makes n calls, waits for their work, and returns how long that took.
+func (t *Timer) time(c *Contender, n int) (time.Duration, error) {
+	if c.Loop != nil {
+		return c.Loop(n)
+	}
+	call, start := c.Call, t.clock()
 	for range n {
 		if err := call(); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return optional(c.Wait)
+	err := optional(c.Wait)
+	return t.clock() - start, err
 }
 
 func optional(f func() error) error {
@@ -289,12 +316,9 @@ func optional(f func() error) error {
 }
 
 func (t *Timer) backToBack(c *Contender, n int) error {
-	start := t.clock()
-	if err := c.make(n); err != nil {
-		return err
-	}
-	t.times = append(t.times, t.clock()-start)
-	return nil
+	took, err := t.time(c, n)
+	t.times = append(t.times, max(took-c.reading, 0))
+	return err
 }
 
 // singly keeps each call's time, since a different rank may be the slowest in each.

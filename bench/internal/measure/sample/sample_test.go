@@ -181,3 +181,20 @@ func TestCompareExactlyPreparesAndChecksEveryCall(t *testing.T) {
 	c.After = func() error { return broken }
 	assert.ErrorIs(t, timer.CompareExactly([]*Contender{c}), broken)
 }
+
+func TestNoContenderPaysForItsClock(t *testing.T) {
+	const call = 100 * time.Nanosecond
+	w := new(world)
+	timer := w.timer(Method{Singly: true, Samples: 2, Calls: 3, Warmups: 1})
+	timer.clock = func() time.Duration {
+		w.now += 40 * time.Nanosecond
+		return w.now
+	}
+	inGo, inC := w.contender('a', call), &Contender{Loop: func(n int) (time.Duration, error) {
+		w.now += time.Microsecond // to get there and back
+		return time.Duration(n)*call + 20*time.Nanosecond, nil
+	}}
+	require.NoError(t, timer.Compare([]*Contender{inGo, inC}))
+	assert.Equal(t, []float64{0.1, 0.1}, inGo.Samples)
+	assert.Equal(t, inGo.Samples, inC.Samples)
+}

@@ -130,7 +130,11 @@ func method(l dataset.Launch) string {
 	if l.Timing == result.Call {
 		timing = "calls timed one by one, after a barrier"
 	}
-	return dataset.Join(timing, units.Count(l.Samples, "sample")+" in each case",
+	clock := when(l.MPI != nil, "the vendor timed in Go, with a cgo call for each operation")
+	if l.Method.Clock == result.NativeClock {
+		clock = when(l.MPI != nil, "the vendor timed in C")
+	}
+	return dataset.Join(timing, clock, units.Count(l.Samples, "sample")+" in each case",
 		when(l.Budget > 0, fmt.Sprintf("or fewer to keep within %g s", l.Budget)),
 		"at least "+units.Count(l.Warmups, "warm-up call"), units.Count(l.Checks, "checked call"))
 }

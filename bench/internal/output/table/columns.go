@@ -15,6 +15,7 @@ import (
 
 // rowRecord has the columns of the measuring command.
 func rowRecord(h result.Header, r result.Row, source string) Record {
+	m := h.Method()
 	return Record{
 		Text("collective", r.Collective), Text("algorithm", r.Algorithm), Text("ran", r.Ran), Text("transport", r.Transport),
 		Whole("ranks", r.Ranks), Whole("nodes", r.Nodes), Text("group", r.Group),
@@ -30,6 +31,7 @@ func rowRecord(h result.Header, r result.Row, source string) Record {
 		Whole("groups", max(r.Groups, 1)), Whole("job_ranks", max(h.Ranks, r.Ranks)), truth("pretended", h.Pretended > 0), Count("repeat", h.Repeat),
 		Text("gpu", lo.FromPtr(h.GPU).String()), figure("barrier_us", r.Barrier).If(r.Barrier > 0),
 		figure("measured_us", r.Measured).If(r.Measured > 0), figure("error_percent", r.ErrorPercent()),
+		Text("clock", m.Clock), Text("thread_level", m.ThreadLevel), Text("run_thread_level", m.RunThreadLevel).If(m.Favours(r.Case)),
 	}
 }
 
@@ -43,7 +45,8 @@ func importedRow(r dataset.Row) Record {
 		Whole("bytes", r.Bytes).If(!r.NoBytes), Whole("block_bytes", r.BlockBytes).If(!r.NoBlockBytes),
 		lo.Ternary(r.Tool == "", figure, exact)("time_us", r.Time).If(!r.RateOnly),
 		Count("samples", r.Count), Count("calls", r.Calls), Text("gpu", r.GPU),
-		truth("crowded", r.Crowded).If(r.Tool == ""), truth("pretended", r.Pretended))
+		truth("crowded", r.Crowded).If(r.Tool == ""), truth("pretended", r.Pretended),
+		Text("clock", r.Method.Clock), Text("thread_level", r.Method.ThreadLevel), Text("run_thread_level", r.Method.RunThreadLevel).If(r.Method.Favours(r.Case)))
 	return append(record,
 		Text("tool", string(r.Tool)), Count("line", r.Line), Count("table_line", r.TableLine),
 		truth("guessed", r.Guessed), truth("incomplete", r.Incomplete),

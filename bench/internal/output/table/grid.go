@@ -11,6 +11,7 @@ import (
 // A grid holds one series: sizes down, contenders across.
 type grid struct {
 	series     result.Series
+	method     result.Method
 	crowded    bool
 	lab        bool // its points are printed one by one, with a line for each contender
 	jobRanks   int

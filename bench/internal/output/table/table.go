@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
@@ -42,7 +43,7 @@ func (p *tablePrinter) Point(point []result.Case) error {
 		if err := p.flush(); err != nil {
 			return err
 		}
-		p.open = &grid{series: point[0].Series, crowded: p.header.Crowded, jobRanks: p.header.Ranks}
+		p.open = &grid{series: point[0].Series, method: p.header.Method(), crowded: p.header.Crowded, jobRanks: p.header.Ranks}
 		p.open.lab = p.header.Judging != nil && p.header.Judging.Lab
 		p.grids = append(p.grids, p.open)
 	}
@@ -240,12 +241,14 @@ func ratio(x float64) string {
 // footnotes explains the marks that the table uses.
 func (g *grid) footnotes() []string {
 	var legend, skips []string
+	var cases []result.Case
 	if len(g.contenders) > 1 {
 		legend = append(legend, "* fastest")
 	}
 	for _, c := range g.contenders {
 		for _, size := range g.sizes {
 			row := c.rows[size]
+			cases = append(cases, row.Case)
 			if note := "~ fewer samples, to keep within the time budget"; row.OverBudget && !slices.Contains(legend, note) {
 				legend = append(legend, note)
 			}
@@ -254,11 +257,20 @@ func (g *grid) footnotes() []string {
 			}
 		}
 	}
-	skips = append(g.ways(), skips...)
+	skips = slices.Concat(favoured(g.method, cases), g.ways(), skips)
 	if len(legend) == 0 {
 		return skips
 	}
 	return append([]string{strings.Join(legend, "; ")}, skips...)
+}
+
+// favoured names the contenders that gain from the thread level, in one note or none.
+func favoured(m result.Method, cases []result.Case) []string {
+	names := lo.Uniq(lo.FilterMap(cases, func(c result.Case, _ int) (string, bool) { return c.Algorithm + " " + c.Transport, m.Favours(c) }))
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{strings.Join(names, ", ") + ": " + m.Favour()}
 }
 
 // ways says what a column's heading does not of how calls on a GPU were made.

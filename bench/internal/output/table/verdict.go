@@ -61,7 +61,7 @@ func labTable(h result.Header, point []result.Case) string {
 	var out strings.Builder
 	out.WriteString("\n" + Wrap("", title))
 	out.WriteString(Align("llrrrr"+strings.Repeat("l", len(limits))+"rr", rows))
-	for _, note := range notes {
+	for _, note := range append(notes, favoured(h.Method(), point)...) {
 		out.WriteString(Wrap("  ", note))
 	}
 	return out.String()
