@@ -108,7 +108,8 @@ func session(t *testing.T, steps []step, path string, env ...string) {
 	}
 	job := mpitest.Launch(t, []string{"sh", "-c", script}, append(env,
 		"STANDIN="+standIn(t, checkout), "LOGS="+logs, "TUTTI="+checkout, "PATH="+bin+string(filepath.ListSeparator)+path,
-		"GOBIN="+bin, "GOPROXY=off", "GOSUMDB=off", "GOWORK=off"))
+		"GOBIN="+bin, "GOPROXY=off", "GOSUMDB=off", "GOWORK=off",
+		"TUTTI_BUSY=ignore")) // other tests run meanwhile
 	require.Empty(t, job.Output)
 	for i, s := range steps {
 		output, err := os.ReadFile(filepath.Join(logs, strconv.Itoa(i)))

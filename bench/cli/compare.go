@@ -87,5 +87,8 @@ func (p *program) compare(inputs []string, in inputFlags, threshold float64, for
 	if failure := report.Failure(); err == nil && failure != "" {
 		return asFinding(errors.New(table.Printable(failure)))
 	}
+	if err == nil && report.Unjudged() {
+		return errors.New("cannot judge, since other work on the machine disturbed every case; measure again when it is quiet")
+	}
 	return err
 }

@@ -51,8 +51,12 @@ func judge(runs []result.Run) error {
 		return nil
 	}
 	standings := result.Standings(runs)
-	var missed []string
+	var missed, unjudged []string
 	for _, s := range standings {
+		if s.Unjudged() {
+			unjudged = append(unjudged, s.Algorithm+" for "+s.Collective)
+			continue
+		}
 		if s.Cases == 0 && s.Worst.Skipped == "" {
 			return fmt.Errorf("--within has no baseline for %s, since the vendor has no time; add auto to --algo", s.Collective)
 		}
@@ -65,6 +69,8 @@ func judge(runs []result.Run) error {
 		return errors.New("--within has nothing to judge, since only the baseline was measured; name more with --algo")
 	case len(missed) > 0:
 		return finding{fmt.Errorf("not within %g%% of the baseline's time: %s", runs[0].Header.Limit(), strings.Join(missed, ", "))}
+	case len(unjudged) > 0:
+		return fmt.Errorf("cannot judge %s, since other work on the machine disturbed every case; run again when it is quiet", strings.Join(unjudged, ", "))
 	}
 	return nil
 }

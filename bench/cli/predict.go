@@ -31,7 +31,7 @@ import (
 )
 
 // measuringOnly lists the flags that predict accepts, so that a measuring command can be reused, and has no use for.
-var measuringOnly = []string{"buffers", "timing", "samples", "iters", "warmup_iters", "time-budget", "check", "engine", "launcher"}
+var measuringOnly = []string{"changing-counts", "buffers", "timing", "samples", "iters", "warmup_iters", "time-budget", "check", "engine", "launcher"}
 
 // predicting holds the flags of predict.
 type predicting struct {

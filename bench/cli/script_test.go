@@ -19,12 +19,19 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tutti-hpc/tutti/bench/cli"
 	"github.com/tutti-hpc/tutti/bench/internal/launch"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/busy"
 	"github.com/tutti-hpc/tutti/internal/testkit/mpitest"
 	"github.com/tutti-hpc/tutti/internal/transport/mpi"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"mpibench": func() { cli.Main(guests()...) }})
+	testscript.Main(m, map[string]func(){"mpibench": func() {
+		// Scripts run side by side, so they disturb each other.
+		if os.Getenv(busy.Variable) == "" {
+			os.Setenv(busy.Variable, "ignore")
+		}
+		cli.Main(guests()...)
+	}})
 }
 
 func TestInProcess(t *testing.T) {

@@ -71,6 +71,7 @@ func (f *specFlags) declare(flags *pflag.FlagSet) {
 	flags.VarP(many(&s.Ops, "sum", named(workload.Ops(), nil), workload.Ops), "op", "o", "operators, or all")
 	flags.VarP(many(&s.Roots, "0", between(0, maxRanks), func() []int { return nil }), "root", "r", "roots, or all (default 0)")
 	flags.BoolVar(&s.InPlace, "in-place", false, "measure in place too")
+	flags.BoolVar(&s.Changing, "changing-counts", false, "measure the v collectives with other counts at every call too")
 	flags.Var(many(&s.Buffers, result.OrdinaryBuffers, named([]string{result.OrdinaryBuffers, result.SharedBuffers}, nil), nil),
 		"buffers", "ordinary slices, shared ones from Alloc, or both")
 	flags.Var(many(&s.Groups, result.Global, named(allGroups(), nil), allGroups), "groups", "global: all ranks; intra: inside nodes; inter: across")

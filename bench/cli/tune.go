@@ -52,14 +52,16 @@ Its rules hold for the rank counts that were tuned, so launch it as you launch y
 		where := ranks.where(p, cmd)
 		where.Args = append(where.Args, "--time-budget="+spec.Budget.String())
 		var (
-			outcomes []tune.Outcome
-			wrong    error
+			outcomes        []tune.Outcome
+			wrong, unjudged error
 		)
 		bar := progress.OnTerminal()
 		err := spawn.Job[tune.Event]{Work: spec.Run, Open: out.open, Receive: func(e tune.Event) error {
 			switch {
 			case e.Wrong != "":
 				wrong = finding{errors.New(e.Wrong)}
+			case e.Outcome != nil && e.Outcome.Unjudged:
+				unjudged = errors.New("cannot judge, since other work on the machine disturbed every size on " + e.Outcome.Where)
 			case e.Outcome != nil:
 				bar.Hide()
 				outcomes = append(outcomes, *e.Outcome)
@@ -70,7 +72,7 @@ Its rules hold for the rank counts that were tuned, so launch it as you launch y
 		}}.Run(cmd.Context(), where)
 		bar.Hide()
 		// Rank counts that finished are worth keeping, even if a later one failed.
-		return cmp.Or(err, p.writeTable(outcomes, &out), out.close(), wrong)
+		return cmp.Or(err, p.writeTable(outcomes, &out), out.close(), wrong, unjudged)
 	}
 	return cmd
 }

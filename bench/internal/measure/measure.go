@@ -12,6 +12,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/bench/internal/launch/lockstep"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/busy"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/sample"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -30,6 +31,7 @@ type rank struct {
 	layout topology.Layout
 	ranks  *lockstep.Ranks
 	timer  *sample.Timer
+	watch  *busy.Watch
 	send   func(result.Event) error
 	cases  int
 	rig    *rig // nil for host buffers
@@ -41,18 +43,22 @@ type rank struct {
 	judgesOwn bool
 }
 
-func (s Spec) rank(c *collective.Comm, ranks *lockstep.Ranks, send func(result.Event) error) *rank {
+func (s Spec) rank(c *collective.Comm, ranks *lockstep.Ranks, send func(result.Event) error) (*rank, error) {
+	watch, err := busy.New(c, ranks)
 	return &rank{
 		Spec: s, c: c, layout: (*comm.Comm)(c).Layout(), ranks: ranks, timer: sample.NewTimer(s.Method, ranks), send: send,
-		faults: map[*plan.Algorithm]string{},
-	}
+		faults: map[*plan.Algorithm]string{}, watch: watch,
+	}, err
 }
 
 // Run measures s on the ranks of c, which all call it. What cannot be
 // measured there is a control.Refusal, returned before anything is allocated or sent.
 func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(result.Event) error) error {
 	start := time.Now()
-	r := s.rank(c, ranks, send)
+	r, err := s.rank(c, ranks, send)
+	if err != nil {
+		return err
+	}
 	groups, omitted, err := s.split(c)
 	if err != nil {
 		return err

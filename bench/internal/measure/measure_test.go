@@ -37,7 +37,7 @@ func TestFaultyAlgorithmsAreCaught(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		r := Spec{Method: sample.Method{Samples: 1, Calls: 1}, Checks: 2}.rank(c, ranks, func(e result.Event) error {
+		r, err := Spec{Method: sample.Method{Samples: 1, Calls: 1}, Checks: 2}.rank(c, ranks, func(e result.Event) error {
 			for _, measured := range e.Point {
 				if c.Rank() == 0 {
 					wrong[measured.Ran] = *measured.Wrong
@@ -45,6 +45,9 @@ func TestFaultyAlgorithmsAreCaught(t *testing.T) {
 			}
 			return nil
 		})
+		if err != nil {
+			return err
+		}
 		own := s
 		own.group = group{kind: result.Global, c: c}
 		return r.series(own)

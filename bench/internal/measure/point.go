@@ -36,10 +36,7 @@ type entry struct {
 // point compares the contenders of a series at the count that its call has.
 func (r *rank) point(s series, buffers *bind.Buffers, guests map[contender]*guest) ([]result.Case, error) {
 	cases := make([]result.Case, len(s.contenders))
-	var (
-		entries []entry
-		timed   []*sample.Contender
-	)
+	var entries []entry
 	for i, contender := range s.contenders {
 		cases[i] = result.Case{
 			Series: s.describe(r.Spec), Algorithm: contender.name,
@@ -64,13 +61,12 @@ func (r *rank) point(s series, buffers *bind.Buffers, guests map[contender]*gues
 		} else if err != nil {
 			return nil, err
 		}
-		e.timed = &sample.Contender{Call: e.bound.Run, Loop: e.bound.Loop, Wait: e.bound.Wait}
-		entries, timed = append(entries, e), append(timed, e.timed)
+		entries = append(entries, e)
 	}
 	r.timer.Rewrite = buffers.Prime(s.own())
 	// Where processes take turns on a core, a barrier shows only the scheduler, and may take milliseconds.
 	r.timer.Probe = (r.layout.InProcess || !r.layout.Crowded) && r.rig == nil && r.c.Size() > 1
-	if err := cmp.Or(r.timer.Compare(timed), buffers.Err()); err != nil {
+	if err := cmp.Or(r.compare(entries), buffers.Err()); err != nil {
 		return nil, err
 	}
 	for _, e := range entries {
@@ -83,6 +79,27 @@ func (r *rank) point(s series, buffers *bind.Buffers, guests map[contender]*gues
 	}
 	r.prepareVerdict(s, cases)
 	return cases, nil
+}
+
+// compare times the entries. If other work begins to disturb them it tries once more, since that may soon be over.
+func (r *rank) compare(entries []entry) error {
+	for {
+		timed := make([]*sample.Contender, len(entries))
+		for i, e := range entries {
+			timed[i] = &sample.Contender{Call: e.bound.Run, Loop: e.bound.Loop, Wait: e.bound.Wait}
+			entries[i].timed = timed[i]
+		}
+		if err := r.watch.Begin(); err != nil {
+			return err
+		}
+		if err := r.timer.Compare(timed); err != nil {
+			return err
+		}
+		before := r.watch.Lately
+		if disturbed, err := r.watch.End(); err != nil || !disturbed || before {
+			return err
+		}
+	}
 }
 
 // bind returns the contender's call, or as a Refusal the reason why some group has none.
@@ -179,7 +196,7 @@ func (r *rank) bindIn(g group, call workload.Call, c contender, buffers *bind.Bu
 // finish checks a case, after its timing so that any harm from calls in quick succession shows, and fills it in.
 func (r *rank) finish(e entry, s series, buffers *bind.Buffers) error {
 	e.Calls, e.Samples, e.OverBudget = e.timed.Calls, e.timed.Samples, len(e.timed.Samples) < r.Method.Samples
-	if len(r.timer.Barriers) > 0 {
+	if e.Busy = r.watch.Lately; len(r.timer.Barriers) > 0 {
 		e.Barrier = result.Median(r.timer.Barriers)
 	}
 	if r.Checks > 0 {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type Spec struct {
 	Sizes Sizes
 	// InPlace measures in place as well.
 	InPlace bool
+	// Changing measures the "v" forms with changing counts as well.
+	Changing bool
 	// Buffers lists result.OrdinaryBuffers, result.SharedBuffers or both.
 	Buffers []string
 	// Device is nil for buffers in the host's memory.
@@ -58,6 +61,8 @@ func (s Spec) Validate() error {
 		return err
 	}
 	switch {
+	case s.Changing && !slices.ContainsFunc(s.Collectives, func(c workload.Collective) bool { return c.Uneven }):
+		return errors.New("--changing-counts needs a collective that takes counts, such as --collective alltoallv")
 	case s.Device == nil:
 	case slices.Contains(s.Buffers, result.SharedBuffers):
 		return fmt.Errorf("--buffers shared is host memory, so it does not go with --device %v", *s.Device)
@@ -206,6 +211,12 @@ func (s Spec) calls(collective workload.Collective, ranks int) []workload.Call {
 			}
 		}
 	}
+	if s.Changing && collective.Uneven {
+		for _, call := range calls {
+			call.Changing = true
+			calls = append(calls, call)
+		}
+	}
 	return calls
 }
 
@@ -214,7 +225,8 @@ func (s series) describe(spec Spec) result.Series {
 	call := s.call
 	d := result.Series{
 		Collective: call.String(), Ranks: call.Ranks, Nodes: s.group.nodes, Group: s.group.kind, Groups: s.group.count, Device: "cpu",
-		Root: result.NoRoot, Placement: result.OutOfPlace, Buffers: s.buffers, Settings: spec.Settings.String(), Label: spec.Label,
+		Root: result.NoRoot, Placement: result.OutOfPlace, Buffers: s.buffers, Changing: call.Changing,
+		Settings: spec.Settings.String(), Label: spec.Label,
 	}
 	if spec.Device != nil {
 		d.Device = spec.Device.String()

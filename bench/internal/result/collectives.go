@@ -82,7 +82,7 @@ func (c Case) Rivals(other Case) bool { return c.Series == other.Series && c.Byt
 func (c Case) Status() Status {
 	s := Status{
 		Contender: c.Algorithm + " for " + c.Collective, Point: c.Collective + " " + units.Size(c.Bytes),
-		Skipped: c.Skipped, Failed: c.Failed, OverBudget: c.OverBudget,
+		Skipped: c.Skipped, Failed: c.Failed, OverBudget: c.OverBudget, Busy: c.Busy,
 	}
 	if c.IsWrong() {
 		s.Wrong = fmt.Sprintf("%s from %s (%s) at %s of %s", units.Count(*c.Wrong, "element"), c.Algorithm, c.Transport, units.Size(c.Bytes), c.Title())

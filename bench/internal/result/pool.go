@@ -58,10 +58,14 @@ func pool(repeats []Run) Run {
 			if _, known := index[k]; !known {
 				index[k] = len(pooled.Cases)
 				pooled.Cases = append(pooled.Cases, c)
-				pooled.Cases[index[k]].Samples = nil
+				pooled.Cases[index[k]].Samples, pooled.Cases[index[k]].Pooled = nil, true
 			}
 			into := &pooled.Cases[index[k]]
-			if c.Skipped == "" {
+			// Disturbed launches count only if there are no others.
+			if into.Busy && !c.Busy && c.Skipped == "" {
+				into.Samples, into.Busy, into.Barrier = nil, false, c.Barrier
+			}
+			if c.Skipped == "" && c.Busy == into.Busy {
 				into.Samples = append(into.Samples, Median(c.Samples))
 			}
 			if c.Failed {

@@ -26,3 +26,14 @@ func TestPoolJoinsOnlyFinishedRepeatsOfOneCombination(t *testing.T) {
 	}
 	assert.Equal(t, [][]float64{{1, 3}, {2}, {4}, {5}, {6}, {7}}, samples)
 }
+
+func TestPoolKeepsMethodsApartAndPrefersQuietLaunches(t *testing.T) {
+	run := func(clock string, busy bool, time float64) result.Run {
+		return result.Run{Header: result.Header{Repeat: 1, Clock: clock}, Cases: []result.Case{{Busy: busy, Samples: []float64{time}}}, End: &result.End{}}
+	}
+	pooled := result.Pool([]result.Run{
+		run("", true, 1), run("", true, 2), run(result.NativeClock, true, 3), run(result.NativeClock, false, 4), run(result.NativeClock, true, 5),
+	})
+	assert.Equal(t, []result.Case{{Busy: true, Pooled: true, Samples: []float64{1, 2}}}, pooled[0].Cases)
+	assert.Equal(t, []result.Case{{Pooled: true, Samples: []float64{4}}}, pooled[1].Cases)
+}

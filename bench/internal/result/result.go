@@ -102,6 +102,8 @@ type Series struct {
 	Root      int    `json:"root"` // NoRoot if the collective has none
 	Placement string `json:"placement"`
 	Buffers   string `json:"buffers"`
+	// Changing says that the counts of a "v" form differed from each call to the next.
+	Changing bool `json:"changing_counts,omitempty"`
 	// Settings holds the swept variables of the launch, like "A=1 B=", where B was unset.
 	Settings string `json:"settings,omitempty"`
 	Label    string `json:"label,omitempty"`
@@ -115,6 +117,9 @@ func (s Series) Title() string {
 	}
 	if s.Placement == InPlace {
 		parts = append(parts, "in place")
+	}
+	if s.Changing {
+		parts = append(parts, "changing counts")
 	}
 	ranks := units.Count(s.Ranks, "rank")
 	if s.Nodes > 1 {
@@ -181,10 +186,14 @@ type Case struct {
 	Calls int `json:"calls,omitempty"`
 	// Samples holds the microseconds per call on the slowest rank, in the order measured.
 	Samples []float64 `json:"samples_us,omitempty"`
+	// Pooled says that each sample is the median of a launch. No stored case is.
+	Pooled bool `json:"-"`
 	// Barrier is the microseconds that the job's barrier took between the samples, or 0.
 	Barrier float64 `json:"barrier_us,omitempty"`
 	// OverBudget says that the time budget allowed fewer samples than were asked for.
 	OverBudget bool `json:"over_budget,omitempty"`
+	// Busy says that ranks lost their cores to other work while the case was timed.
+	Busy bool `json:"busy,omitempty"`
 	// Wrong counts wrong elements on all ranks. It is nil if the case was not checked.
 	Wrong *int64 `json:"wrong,omitempty"`
 }

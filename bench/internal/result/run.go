@@ -47,8 +47,8 @@ type Status struct {
 	Skipped string
 	Failed  bool
 	// Wrong describes the wrong data, if there was any.
-	Wrong      string
-	OverBudget bool
+	Wrong            string
+	OverBudget, Busy bool
 }
 
 // RunOf is what one launch measured.

@@ -30,27 +30,48 @@ func (r Row) SpeedupOver(base *Row) float64 {
 	return base.Time / r.Time
 }
 
-// BestSpeedup returns the speed-up of Tutti's fastest valid row over the vendor's, or NaN if either side has none.
-func BestSpeedup(rows []Row) float64 {
+// RatioOver returns the speed-up over base, with what the intervals say of it.
+func (r Row) RatioOver(base *Row) Ratio { return Ratio{r.Bytes, r.SpeedupOver(base), r.Ties(base)} }
+
+// BestSpeedup returns the speed-up of Tutti's fastest valid row over the vendor's. It is NaN if either side has none.
+func BestSpeedup(rows []Row) Ratio {
 	ours := fastest(rows, func(r Row) bool { return !r.IsVendor() })
 	if ours == nil {
-		return math.NaN()
+		return Ratio{Value: math.NaN()}
 	}
-	return ours.SpeedupOver(Baseline(rows, nil))
+	return ours.RatioOver(Baseline(rows, nil))
+}
+
+// Leaders returns the valid rows of one comparison that the fastest does not beat, itself among them. One alone is a winner.
+func Leaders(rows []Row) []int {
+	var leaders []int
+	best := fastest(rows, Row.Valid)
+	for i, row := range rows {
+		if row.Valid() && !best.Beats(row) {
+			leaders = append(leaders, i)
+		}
+	}
+	return leaders
 }
 
 // Ratio is a speed-up at one size.
 type Ratio struct {
 	Bytes int64
 	Value float64
+	// Tie says that the intervals leave open which side is faster.
+	Tie bool
 }
+
+// IsLoss reports whether the speed-up is below 1 beyond doubt.
+func (r Ratio) IsLoss() bool { return r.Value < 1 && !r.Tie }
 
 // Trend sums up a contender's speed-ups over a range of sizes.
 type Trend struct {
-	GeoMean     float64
+	GeoMean float64
+	// Worst is a loss if there is one, even where a tie is lower.
 	Worst, Best Ratio
-	// Losses counts the sizes, out of Sizes, at which the speed-up is below 1.
-	Losses, Sizes int
+	// Losses and Ties count sizes, out of Sizes.
+	Losses, Ties, Sizes int
 }
 
 // TrendOf sums up ratios, of which there must be at least one.
@@ -59,16 +80,26 @@ func TrendOf(ratios []Ratio) Trend {
 	values := make([]float64, len(ratios))
 	for i, r := range ratios {
 		values[i] = r.Value
-		if r.Value < t.Worst.Value {
+		if r.IsLoss() && !t.Worst.IsLoss() || r.IsLoss() == t.Worst.IsLoss() && r.Value < t.Worst.Value {
 			t.Worst = r
 		}
 		if r.Value > t.Best.Value {
 			t.Best = r
 		}
-		if r.Value < 1 {
+		if r.IsLoss() {
 			t.Losses++
+		} else if r.Tie {
+			t.Ties++
 		}
 	}
 	t.GeoMean = stat.GeometricMean(values, nil)
 	return t
+}
+
+// Mean returns the geometric mean. That is a tie unless some size is clearly on its side of 1.
+func (t Trend) Mean() Ratio {
+	if t.GeoMean < 1 {
+		return Ratio{Value: t.GeoMean, Tie: t.Losses == 0}
+	}
+	return Ratio{Value: t.GeoMean, Tie: t.Losses+t.Ties == t.Sizes}
 }

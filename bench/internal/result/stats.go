@@ -20,10 +20,33 @@ type Row struct {
 	AlgBW, BusBW float64
 	// Speedup is that over the vendor. Nothing stands in for it.
 	Speedup float64
+	// Tied says that neither the row nor the vendor beats the other.
+	Tied bool
 }
 
-// Valid reports whether the row has a time that may be compared: it ran, and its data was not wrong.
-func (r Row) Valid() bool { return r.Time > 0 && !r.IsWrong() }
+// Valid reports whether the row has a time that may be compared: it ran undisturbed, and its data was not wrong.
+func (r Row) Valid() bool { return r.Time > 0 && !r.IsWrong() && !r.Busy }
+
+// Beats reports whether the row's interval lies wholly below the other's. With too few samples for one, it does not.
+func (r Row) Beats(other Row) bool {
+	_, high := r.bounds()
+	low, _ := other.bounds()
+	return high < low
+}
+
+func (r Row) bounds() (low, high float64) {
+	switch sampled := r.Mean > 0 && r.Min > 0; {
+	case r.Low > 0:
+	case r.Pooled && len(r.Samples) > 1:
+		return r.Min, r.Max // the interval of a few launches takes in each
+	case !sampled:
+		return r.Time, r.Time // as of a model, or in another tool's log
+	}
+	return r.Low, r.High
+}
+
+// Ties reports whether neither row beats the other. other may be nil.
+func (r Row) Ties(other *Row) bool { return other != nil && !r.Beats(*other) && !other.Beats(r) }
 
 // Rows derives the figures of one comparison.
 func Rows(point []Case) []Row {
@@ -33,7 +56,7 @@ func Rows(point []Case) []Row {
 	}
 	vendor := Baseline(rows, nil)
 	for i, row := range rows {
-		rows[i].Speedup = row.SpeedupOver(vendor)
+		rows[i].Speedup, rows[i].Tied = row.SpeedupOver(vendor), row.Ties(vendor)
 	}
 	return rows
 }
@@ -41,7 +64,7 @@ func Rows(point []Case) []Row {
 // Figures derives those of a case by itself, which has no speed-up.
 func (c Case) Figures() Row {
 	nan := math.NaN()
-	r := Row{c, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan}
+	r := Row{c, nan, nan, nan, nan, nan, nan, nan, nan, nan, nan, false}
 	if len(c.Samples) > 0 {
 		summary := medianOf(c.Samples)
 		r.Time = summary.Center

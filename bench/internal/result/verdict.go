@@ -78,6 +78,8 @@ type Standing struct {
 	Collective, Algorithm string
 	// Cases counts those that were decided, and Misses those of them beyond the limit.
 	Cases, Misses int
+	// Busy counts those that were not, because other work disturbed them.
+	Busy int
 	// Worst is the case with the greatest ratio or, before that, one with wrong data or a failure.
 	// If none was decided, it is the first.
 	Worst Verdict
@@ -85,6 +87,9 @@ type Standing struct {
 
 // Met reports whether the contender kept within the limit. One that has no time to show has not.
 func (s Standing) Met() bool { return s.Cases > 0 && s.Misses == 0 }
+
+// Unjudged reports whether other work has left no case to decide by.
+func (s Standing) Unjudged() bool { return s.Cases == 0 && s.Busy > 0 }
 
 // Standings judges the runs by the limits in their headers.
 func Standings(runs []Run) []Standing {
@@ -111,6 +116,9 @@ func Standings(runs []Run) []Standing {
 
 func (s *Standing) add(v Verdict, limit float64) {
 	if !v.Decided() {
+		if v.Busy {
+			s.Busy++
+		}
 		return
 	}
 	if s.Cases == 0 || v.Ratio > s.Worst.Ratio || math.IsNaN(v.Ratio) && !math.IsNaN(s.Worst.Ratio) {

@@ -3,6 +3,7 @@ package tune
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
@@ -16,6 +17,7 @@ type verdict struct {
 	bytes  int64
 	choice tuning.Choice
 	gain   float64
+	busy   bool // other work disturbed the search, so the choice is what it was
 }
 
 // rules turns verdicts in rising order of size into rules for this job alone.
@@ -52,16 +54,23 @@ func finding(calls []workload.Call, verdicts []verdict) string {
 	if len(verdicts) == 0 {
 		return name + ": not measured, for lack of time"
 	}
-	gains, changed := make([]result.Ratio, len(verdicts)), 0
-	for i, v := range verdicts {
+	judged := slices.DeleteFunc(slices.Clone(verdicts), func(v verdict) bool { return v.busy })
+	if len(judged) == 0 {
+		return name + ": cannot judge, since the machine was busy"
+	}
+	gains, changed := make([]result.Ratio, len(judged)), 0
+	for i, v := range judged {
 		if gains[i] = (result.Ratio{Bytes: v.bytes, Value: v.gain}); v.gain > 1 {
 			changed++
 		}
 	}
-	text := fmt.Sprintf("%s: nothing clearly faster at %s", name, units.Count(len(verdicts), "size"))
+	text := fmt.Sprintf("%s: nothing clearly faster at %s", name, units.Count(len(judged), "size"))
 	if trend := result.TrendOf(gains); changed > 0 {
 		text = fmt.Sprintf("%s: faster at %d of %s, %.2fx overall and %.2fx at %s",
-			name, changed, units.Count(len(verdicts), "size"), trend.GeoMean, trend.Best.Value, units.Size(trend.Best.Bytes))
+			name, changed, units.Count(len(judged), "size"), trend.GeoMean, trend.Best.Value, units.Size(trend.Best.Bytes))
+	}
+	if busy := len(verdicts) - len(judged); busy > 0 {
+		text += "; leaving out " + units.Count(busy, "size") + " at which the machine was busy"
 	}
 	if len(verdicts) < len(calls) {
 		text += "; no time left above " + units.Size(verdicts[len(verdicts)-1].bytes)

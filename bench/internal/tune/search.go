@@ -103,6 +103,9 @@ func (s *search) begin(call workload.Call) (*entrant, error) {
 	method := sample.Method{Singly: call.Rooted(), Samples: 1, Warmups: 2, SampleTime: 250 * time.Microsecond}
 	s.call, s.timer = call, sample.NewTimer(method, s.ranks)
 	s.timer.Rewrite = s.buffers.Prime(call)
+	if err := s.watch.Begin(); err != nil {
+		return nil, err
+	}
 	return s.enter(bind.Option{})
 }
 
@@ -203,7 +206,7 @@ func forget(field []*entrant) {
 	}
 }
 
-// final keeps the incumbent unless a challenger clearly beats it, and checks the winner's data.
+// final keeps the incumbent unless a challenger clearly beats it on a quiet machine, and checks the winner's data.
 func (s *search) final(incumbent *entrant, challengers []*entrant, deadline time.Duration) (verdict, error) {
 	challengers = slices.DeleteFunc(challengers, func(e *entrant) bool { return e.option == incumbent.option })
 	field := append([]*entrant{incumbent}, challengers...)
@@ -216,13 +219,17 @@ func (s *search) final(incumbent *entrant, challengers []*entrant, deadline time
 	if err := s.sample(field, minFinal, maxFinal, deadline); err != nil {
 		return verdict{}, err
 	}
+	disturbed, err := s.watch.End()
+	if err != nil {
+		return verdict{}, err
+	}
 	winner, gain := incumbent, 1.0
 	for _, e := range challengers {
-		if g := clearGain(incumbent.Samples, e.Samples); g > gain {
+		if g := clearGain(incumbent.Samples, e.Samples); g > gain && !disturbed {
 			winner, gain = e, g
 		}
 	}
-	return verdict{s.call.Bytes(), winner.choice, gain}, s.check(winner)
+	return verdict{s.call.Bytes(), winner.choice, gain, disturbed}, s.check(winner)
 }
 
 // check returns a lockstep.Refusal on all ranks if the entrant gives wrong data on any.

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/bench/internal/launch/machine"
 	"github.com/tutti-hpc/tutti/bench/internal/measure"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/bind"
+	"github.com/tutti-hpc/tutti/bench/internal/measure/busy"
 	"github.com/tutti-hpc/tutti/bench/internal/measure/workload"
 	"github.com/tutti-hpc/tutti/collective"
 	"github.com/tutti-hpc/tutti/internal/comm"
@@ -44,12 +45,15 @@ type Outcome struct {
 	Where    string
 	Findings []string
 	Rules    []tuning.Rule
+	// Unjudged says that other work on the machine disturbed every size.
+	Unjudged bool
 }
 
 // A tuner is one rank's state during a job.
 type tuner struct {
 	c     *collective.Comm
 	ranks *lockstep.Ranks
+	watch *busy.Watch
 	job   tuning.Job
 	start time.Time
 	send  func(Event) error
@@ -61,7 +65,11 @@ type tuner struct {
 // Run tunes for the ranks of c, which all call it.
 func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(Event) error) error {
 	t := &tuner{c: c, ranks: ranks, job: (*comm.Comm)(c).Layout().Job(), start: time.Now(), send: send, admitted: map[plan.Collective][]*plan.Algorithm{}}
-	outcome := &Outcome{Where: t.describe()}
+	var err error
+	if t.watch, err = busy.New(c, ranks); err != nil {
+		return err
+	}
+	outcome, quiet := &Outcome{Where: t.describe()}, false
 	sweeps := make([][]workload.Call, len(s.Collectives))
 	remaining := 0.0
 	for i, kind := range s.Collectives {
@@ -96,10 +104,14 @@ func (s Spec) Run(c *collective.Comm, ranks *lockstep.Ranks, send func(Event) er
 			return fmt.Errorf("tuning %v: %w", calls[0].Collective, err)
 		}
 		t.event.Done = done
+		for _, v := range verdicts {
+			outcome.Unjudged, quiet = outcome.Unjudged || v.busy, quiet || !v.busy
+		}
 		outcome.Rules = append(outcome.Rules, rules(t.job, calls[0].Kind, verdicts)...)
 		outcome.Findings = append(outcome.Findings, finding(calls, verdicts))
 		debug.FreeOSMemory() // Memory was checked for one collective at a time.
 	}
+	outcome.Unjudged = outcome.Unjudged && !quiet
 	outcome.Findings = append(outcome.Findings, ownRules(outcome.Rules)...)
 	return send(Event{Outcome: outcome})
 }

@@ -23,7 +23,7 @@ func TestRulesSteerOnlyWhatWasMeasured(t *testing.T) {
 	naive := tuning.Choice{Algorithm: "naive", Transport: tuning.P2P, Direct: 777}
 	ring := tuning.Choice{Algorithm: "ring", Transport: tuning.Shm, Tile: 64 << 10, Direct: 777}
 	written := Table([]Outcome{{Rules: rules(job, plan.Allreduce, []verdict{
-		{12, naive, 1.2}, {24, naive, 1}, {60, ring, 1.1}, {120, naive, 1},
+		{12, naive, 1.2, false}, {24, naive, 1, false}, {60, ring, 1.1, false}, {120, naive, 1, false},
 	})}})
 	require.Len(t, written.Rules, 2)
 	table, err := tuning.Parse("tuned", []byte(written.String()))
@@ -65,4 +65,11 @@ func TestCandidates(t *testing.T) {
 	calls := sweep(plan.Allreduce, 2, 128<<10)
 	assert.Len(t, variants(bind.Option{}, calls[0]), 1)
 	assert.Len(t, variants(bind.Option{}, calls[len(calls)-1]), 3*2)
+}
+
+func TestBusySizesAreNotJudged(t *testing.T) {
+	calls, busy := sweep(plan.Allreduce, 2, 16), verdict{bytes: 16, gain: 1, busy: true}
+	assert.Equal(t, "allreduce: cannot judge, since the machine was busy", finding(calls, []verdict{busy, busy}))
+	assert.Equal(t, "allreduce: faster at 1 of 1 size, 2.00x overall and 2.00x at 8 B; leaving out 1 size at which the machine was busy",
+		finding(calls, []verdict{{bytes: 8, gain: 2}, busy}))
 }

@@ -134,8 +134,11 @@ func (r *Report) notes() (notes []string) {
 			bases[curve.Basis] = true
 		}
 	}
-	if len(bases) == 0 && r.Count(Missing) > 0 {
+	if len(bases) == 0 && r.Count(Missing) > 0 && r.Count(Busy) == 0 {
 		notes = append(notes, "The sides have no case in common: collective, type, operator, contender and size must agree.")
+	}
+	if n := r.Count(Busy); n > 0 {
+		notes = append(notes, "Other work on the machine disturbed "+units.Count(n, "case")+", which the verdict leaves out.")
 	}
 	if bases[Vendor] {
 		notes = append(notes, "Machines drift between launches, so each time is taken relative to the vendor's in the same launch.")

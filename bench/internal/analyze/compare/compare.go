@@ -29,6 +29,8 @@ const (
 	// Yardstick is a call of the vendor's by which others were corrected, so that it is not judged itself.
 	Yardstick Verdict = "yardstick"
 	Added     Verdict = "added"
+	// Busy is a case that other work disturbed in every launch of one side.
+	Busy Verdict = "busy"
 )
 
 // A Basis is what is known of a curve's noise.
@@ -122,6 +124,13 @@ func (r Report) cases(such func(Case) bool) (cases []Case) {
 		cases = append(cases, lo.Filter(curve.Cases, func(c Case, _ int) bool { return such(c) })...)
 	}
 	return cases
+}
+
+// Unjudged reports whether other work has left nothing to compare.
+func (r Report) Unjudged() bool { return r.Count(Busy) > 0 && len(r.judged()) == 0 }
+
+func (r Report) judged() []Case {
+	return r.cases(func(c Case) bool { return c.paired() && c.Verdict != Yardstick })
 }
 
 // Failure says why the comparison fails, or is empty.

@@ -63,7 +63,7 @@ func over(launches []*reading, of func(*reading) estimate) estimate {
 func (c Case) readings() []*reading { return slices.Concat(c.base, c.fresh) }
 
 func (c Case) comparable() bool {
-	return c.base != nil && c.fresh != nil && !slices.ContainsFunc(c.readings(), func(r *reading) bool { return r.wrong })
+	return c.base != nil && c.fresh != nil && !slices.ContainsFunc(c.readings(), func(r *reading) bool { return r.wrong || r.busy })
 }
 
 func (c Case) measurable() bool {
@@ -103,6 +103,8 @@ func (c *Case) estimate(relative bool) {
 		c.Verdict = Missing
 	case c.base == nil:
 		c.Verdict = Added
+	case !c.comparable():
+		c.Verdict = Busy
 	case relative && c.measurable():
 		e = c.difference((*reading).relative)
 		for _, r := range c.readings() {

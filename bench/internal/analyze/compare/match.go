@@ -44,6 +44,14 @@ func match(base, fresh []*reading) []Curve {
 			}
 			side[r.size] = append(side[r.size], r)
 		}
+		for _, side := range sides {
+			for size, launches := range side {
+				// Disturbed launches count only if there are no others, or for their wrong data.
+				if quiet := lo.Reject(launches, func(r *reading, _ int) bool { return r.busy && !r.wrong }); len(quiet) > 0 {
+					side[size] = quiet
+				}
+			}
+		}
 		curve := Curve{Identity: all[0].Identity, Cases: matchSizes(all[0].Identity, sides[0], sides[1])}
 		for _, c := range curve.Cases {
 			curve.Launches = [2]int{max(curve.Launches[0], len(c.base)), max(curve.Launches[1], len(c.fresh))}

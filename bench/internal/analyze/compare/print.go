@@ -45,7 +45,7 @@ func (r Report) WriteTable(w io.Writer) error {
 		curve.writeTable(&text)
 	}
 	text.WriteString("Summary: the mean change in time, and the cases that count\n")
-	judged := r.cases(func(c Case) bool { return c.paired() && c.Verdict != Yardstick })
+	judged := r.judged()
 	text.WriteString(table.Align("lr", lo.Map(r.Curves, func(c Curve, _ int) []string {
 		return []string{c.Title(), fmt.Sprintf("%7s", percent(c.Change())), c.outcome()}
 	})) + "\n")
@@ -55,6 +55,8 @@ func (r Report) WriteTable(w io.Writer) error {
 	verdict := "PASS: no regression"
 	if failure := r.Failure(); failure != "" {
 		verdict = "FAIL: " + table.Printable(failure)
+	} else if r.Unjudged() {
+		verdict = "CANNOT JUDGE: the machine was busy in every case"
 	}
 	if len(judged) > 0 {
 		verdict += fmt.Sprintf(" (threshold %.4g%%; %s compared, mean change %s)", 100*r.Threshold, units.Count(len(judged), "case"), percent(meanChange(judged)))
@@ -95,7 +97,7 @@ func (c Curve) writeTable(text *strings.Builder) {
 // outcome says in a few words which cases count.
 func (c Curve) outcome() string {
 	var parts []string
-	for _, v := range []Verdict{Wrong, Slower, Missing, Faster, Added} {
+	for _, v := range []Verdict{Wrong, Slower, Missing, Faster, Added, Busy} {
 		switch cases := lo.Filter(c.Cases, func(k Case, _ int) bool { return k.Verdict == v }); {
 		case len(cases) == 1:
 			parts = append(parts, fmt.Sprintf("%s at %s", v, c.size(cases[0].Size)))
@@ -137,5 +139,6 @@ func (c Curve) record(k Case) table.Record {
 		decimal("change_pct", 100*k.Change), decimal("ci_low_pct", 100*k.Low), decimal("ci_high_pct", 100*k.High),
 		table.Text("verdict", string(k.Verdict)), table.Text("basis", string(c.Basis)),
 		table.Whole("base_launches", len(k.base)), table.Whole("new_launches", len(k.fresh)),
+		table.Number("changing_counts", strconv.FormatBool(c.Changing)),
 	}
 }

@@ -47,7 +47,7 @@ type reading struct {
 	time, low, high float64
 	samples         []float64
 	barrier         float64 // 0 if it is not known
-	wrong           bool
+	wrong, busy     bool
 	// byMPI says that the call sent its messages through the vendor's library.
 	byMPI bool
 	// vendors says that it is the vendor's own call.
@@ -75,6 +75,7 @@ func readingsOf(side Side) []*reading {
 	for _, row := range side.Raw {
 		r := &reading{size: row.Bytes, time: row.Time, low: row.Low, high: row.High, samples: row.Samples, barrier: row.Barrier}
 		r.wrong, r.byMPI, r.vendors = row.IsWrong(), row.Transport == tuning.P2P.String(), row.IsVendor()
+		r.busy = row.Busy
 		r.Identity = Identity{
 			Subject: row.Subject(), Scale: row.Scale(), Algorithm: row.Algorithm, Transport: row.Requested,
 			Buffers: row.Buffers, Timing: row.Timing, Settings: row.Settings, Label: row.Label,

@@ -23,6 +23,7 @@ func (e *examiner) validity(runs []*run) {
 	e.loners(runs)
 	for _, r := range runs {
 		e.unchecked(r)
+		e.busy(r)
 		e.crowded(r)
 		e.gaps(r)
 	}
@@ -88,6 +89,16 @@ func (e *examiner) unchecked(r *run) {
 		text += ", so the footer's OK means nothing"
 	}
 	e.add(Note, a, r.at(rows[0].Line, "%s", text))
+}
+
+func (e *examiner) busy(r *run) {
+	n := lo.CountBy(r.rows, func(row *dataset.Row) bool { return row.Busy })
+	a := advice{kind: "busy", title: "The machine was busy: times that other work disturbed are not judged", next: "run again when the machine is quiet"}
+	if evidence := r.at(0, "%s: %s", r.subject(), units.Count(n, "row")); n > 0 && n == len(r.rows) {
+		e.invalid(r, a, evidence)
+	} else if n > 0 {
+		e.add(Note, a, evidence)
+	}
 }
 
 func (e *examiner) crowded(r *run) {

@@ -87,8 +87,16 @@ func (n namer) bestVariants(rows []dataset.Row) []dataset.Row {
 // Speedups returns the speed-ups that the rows of one layer have.
 func Speedups(rows []dataset.Row) []result.Ratio {
 	return lo.FilterMap(rows, func(r dataset.Row, _ int) (result.Ratio, bool) {
-		return result.Ratio{Bytes: r.Bytes, Value: r.Speedup}, r.Speedup > 0
+		return result.Ratio{Bytes: r.Bytes, Value: r.Speedup, Tie: r.Tied}, r.Speedup > 0
 	})
+}
+
+// where names the size of a speed-up, unless that is a tie.
+func where(r result.Ratio) string {
+	if r.Tie {
+		return " (a tie)"
+	}
+	return span(r.Bytes, r.Bytes)
 }
 
 func againstVendor(who, whom string, ratios []result.Ratio) (Tone, string) {
@@ -99,9 +107,14 @@ func againstVendor(who, whom string, ratios []result.Ratio) (Tone, string) {
 	text := fmt.Sprintf("%s against %s: %s", who, whom, Times(t.GeoMean))
 	if t.Sizes > 1 {
 		text += fmt.Sprintf(" (geometric mean), from %s%s to %s%s",
-			Times(t.Worst.Value), span(t.Worst.Bytes, t.Worst.Bytes), Times(t.Best.Value), span(t.Best.Bytes, t.Best.Bytes))
+			Times(t.Worst.Value), where(t.Worst), Times(t.Best.Value), where(t.Best))
+	}
+	if t.Ties > 0 && t.Ties < t.Sizes {
+		text += ", with a tie at " + units.Count(t.Ties, "size")
 	}
 	switch {
+	case t.Ties == t.Sizes:
+		return Plain, text + ". It is a tie."
 	case t.Losses == 0 && t.Sizes == 1:
 		return Plain, text + "."
 	case t.Losses == 0:
@@ -113,8 +126,8 @@ func againstVendor(who, whom string, ratios []result.Ratio) (Tone, string) {
 	}
 	var spans []string
 	for i := 0; i < len(ratios); i++ {
-		if first := i; ratios[i].Value < 1 {
-			for i+1 < len(ratios) && ratios[i+1].Value < 1 {
+		if first := i; ratios[i].IsLoss() {
+			for i+1 < len(ratios) && ratios[i+1].IsLoss() {
 				i++
 			}
 			spans = append(spans, cmp.Or(strings.TrimSpace(span(ratios[first].Bytes, ratios[i].Bytes)), "at 0 B"))
@@ -130,8 +143,8 @@ func overBestVendor(rows []dataset.Row) []result.Ratio {
 	}
 	var ratios []result.Ratio
 	for _, c := range dataset.Comparison(rows).Contests() {
-		if speedup := result.BestSpeedup(lo.Map(c, func(r dataset.Row, _ int) result.Row { return r.Row })); speedup > 0 {
-			ratios = append(ratios, result.Ratio{Bytes: c[0].Bytes, Value: speedup})
+		if speedup := result.BestSpeedup(lo.Map(c, func(r dataset.Row, _ int) result.Row { return r.Row })); speedup.Value > 0 {
+			ratios = append(ratios, speedup)
 		}
 	}
 	return ratios

@@ -71,7 +71,7 @@ func TestAMissingSizeIsNoCrossover(t *testing.T) {
 
 func TestASharedLeadGoesToTheNearest(t *testing.T) {
 	lines := said(t, columns+curve("ring,p2p,,,0", 1.01, 1.01, 1)+curve("bruck,p2p,,,0", 1, 1)+"bruck,p2p,,,0,allreduce,2,4096,4,0.9,9\n")
-	assert.Equal(t, "plain: ring (p2p) shares the lead from 1 KiB to 4 KiB (within the noise).", lines[0])
+	assert.Equal(t, "plain: ring (p2p) shares the lead from 1 KiB to 4 KiB (a tie, within the noise).", lines[0])
 }
 
 func TestSeparateLaunchesAreSaidToBe(t *testing.T) {

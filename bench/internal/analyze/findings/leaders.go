@@ -31,7 +31,7 @@ func placeIn(c dataset.Contest, layer dataset.Layer) int {
 // behind reports whether the layer took part and was clearly beaten.
 func behind(c dataset.Contest, layer dataset.Layer) bool {
 	place := placeIn(c, layer)
-	return place > 0 && !(c[place].Low <= c[0].High)
+	return place > 0 && c[0].Beats(c[place].Row)
 }
 
 // reigns covers the contests with as few reigns as it can, so that noise does not pass for a crossover.
@@ -91,7 +91,7 @@ func (n namer) lead(r reign) string {
 	verb, noise, absent := "is fastest", "", ""
 	switch {
 	case r.ties == r.sizes:
-		verb, noise = "shares the lead", "within the noise"
+		verb, noise = "shares the lead", "a tie, within the noise"
 	case r.wins < r.sizes:
 		verb = "leads or shares the lead"
 		fallthrough

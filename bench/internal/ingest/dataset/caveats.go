@@ -18,6 +18,11 @@ func Caveats(rows []Row) []string {
 	if wrong := lo.Filter(rows, func(r Row, _ int) bool { return r.IsWrong() }); len(wrong) > 0 {
 		notes = append(notes, wrongData(len(wrong), Layers(wrong)))
 	}
+	if busy := lo.CountBy(rows, func(r Row) bool { return r.Busy }); busy == len(rows) && busy > 0 {
+		notes = append(notes, "BUSY: other work on the machine disturbed every case, so one cannot judge by these times.")
+	} else if busy > 0 {
+		notes = append(notes, "BUSY: other work on the machine disturbed "+units.Count(busy, "case")+", left out of every comparison.")
+	}
 	for _, caveat := range foreignCaveats {
 		if slices.ContainsFunc(rows, caveat.holds) {
 			notes = append(notes, caveat.text)

@@ -68,10 +68,10 @@ func (s *sheetFile) addRow(r *sheet.Record) {
 			Group: cmp.Or(r.Word("group"), result.Global), Device: cmp.Or(r.Word("device"), "cpu"),
 			Dtype: r.Word("dtype"), Op: r.Word("op"), Root: int(r.Whole("root", result.NoRoot, result.NoRoot)),
 			Placement: cmp.Or(r.Word("placement"), result.OutOfPlace), Buffers: cmp.Or(r.Word("buffers"), result.OrdinaryBuffers),
-			Settings: r.Text("settings"), Label: r.Text("label"),
+			Changing: r.Truth("changing_counts"), Settings: r.Text("settings"), Label: r.Text("label"),
 		},
 		Bytes: r.Whole(size, 0, -1), Algorithm: r.Name("algorithm"), Ran: r.Word("ran"), Transport: r.Word("transport"),
-		Calls: int(r.Whole("calls", 0, 0)), OverBudget: r.Truth("over_budget"), Wrong: wrongOf(r),
+		Calls: int(r.Whole("calls", 0, 0)), OverBudget: r.Truth("over_budget"), Busy: r.Truth("busy"), Wrong: wrongOf(r),
 	}
 	if foreign.Tool == "" || !r.Unknown("ranks") {
 		c.Ranks = int(r.Whole("ranks", 1, 0))

@@ -114,6 +114,10 @@ func natural(a, b string) int {
 // mergeRows pools repeats. Launches drift apart by more than their samples scatter, so the
 // time is the median of the launches' medians, and its interval takes in each of them.
 func mergeRows(repeats []Row) Row {
+	// Disturbed launches count only if there are no others, or for their wrong data.
+	if quiet := lo.Reject(repeats, func(r Row, _ int) bool { return r.Busy && !r.IsWrong() }); len(quiet) > 0 {
+		repeats = quiet
+	}
 	row := repeats[0]
 	if len(repeats) == 1 {
 		return row
@@ -152,8 +156,9 @@ func deriveSpeedups(rows []Row, studies map[string]study) {
 		return result.Baseline(lo.Map(group, func(r Row, _ int) result.Row { return r.Row }), nil)
 	})
 	for i, r := range rows {
-		if math.IsNaN(r.Speedup) && r.Tool == "" {
-			rows[i].Speedup = r.SpeedupOver(baselines[at(r)])
+		base := baselines[at(r)]
+		if rows[i].Tied = r.Ties(base); math.IsNaN(r.Speedup) && r.Tool == "" {
+			rows[i].Speedup = r.SpeedupOver(base)
 		}
 	}
 }

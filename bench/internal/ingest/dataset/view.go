@@ -18,11 +18,12 @@ import (
 type Subject struct {
 	Collective, Dtype, Op, Placement, Device, Group string
 	Root                                            int
+	Changing                                        bool
 }
 
 // Subject returns the call that the row timed.
 func (r Row) Subject() Subject {
-	return Subject{r.Collective, r.Dtype, r.Op, r.Placement, r.Device, r.Group, r.Root}
+	return Subject{r.Collective, r.Dtype, r.Op, r.Placement, r.Device, r.Group, r.Root, r.Changing}
 }
 
 // String describes the call, like "reduce float32 sum, root 0, in place".
@@ -33,6 +34,9 @@ func (s Subject) String() string {
 	}
 	if s.Placement == result.InPlace {
 		parts = append(parts, "in place")
+	}
+	if s.Changing {
+		parts = append(parts, "changing counts")
 	}
 	if s.Device != "cpu" {
 		parts = append(parts, s.Device)
@@ -112,8 +116,13 @@ func (c Comparison) Contests() []Contest {
 	return lo.PartitionBy(rows, func(r Row) int64 { return r.Bytes })
 }
 
-// Close reports whether the winner's interval overlaps that of the runner-up.
-func (c Contest) Close() bool { return len(c) > 1 && c[0].High >= c[1].Low }
+// Leaders returns the rows that the first does not beat, itself among them.
+func (c Contest) Leaders() []Row {
+	return lo.Filter(c, func(r Row, _ int) bool { return !c[0].Beats(r.Row) })
+}
+
+// Close reports whether the contest is a tie.
+func (c Contest) Close() bool { return len(c.Leaders()) > 1 }
 
 // Bests returns the fastest of the vendor's rows and of the others. Either may be nil.
 func (c Contest) Bests() (vendor, ours *Row) {

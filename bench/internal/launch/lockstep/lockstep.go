@@ -55,6 +55,16 @@ func (r *Ranks) Max(times []time.Duration) error {
 	return err
 }
 
+// Any reports whether own is true on some rank.
+func (r *Ranks) Any(own bool) (bool, error) {
+	flag := []int64{0}
+	if own {
+		flag[0] = 1
+	}
+	err := collective.Allreduce(r.c, flag, flag, collective.Max)
+	return flag[0] == 1, err
+}
+
 // Numbers returns every rank's n, in rank order.
 func (r *Ranks) Numbers(n int64) ([]int64, error) {
 	all := make([]int64, r.c.Size())

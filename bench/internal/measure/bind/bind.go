@@ -84,6 +84,8 @@ type Bound struct {
 	premultiplies bool
 	// widens says that an average cannot overflow.
 	widens bool
+	// turns is nil unless the counts are changing.
+	turns *turns
 }
 
 // Once makes the call, and waits for it.
@@ -111,11 +113,16 @@ func (o Option) forced() []collective.CallOption {
 // Ours binds a call of Tutti. With the zero option it is the call that a user would write.
 func (b *Buffers) Ours(call workload.Call, option Option) Bound {
 	options := option.forced()
-	out, in := call.Spans(b.c.Rank())
-	if b.twin != nil {
-		return Bound{Run: b.store.bindOn(b.twin.Comm, call, options), call: call, out: out, in: in, widens: true}
-	}
-	return Bound{Run: b.store.bind(b.c, call, options), call: call, out: out, in: in, widens: true}
+	bound, _ := cycle(call, func(call workload.Call) (Bound, error) {
+		one := Bound{call: call, widens: true}
+		if one.out, one.in = call.Spans(b.c.Rank()); b.twin != nil {
+			one.Run = b.store.bindOn(b.twin.Comm, call, options)
+		} else {
+			one.Run = b.store.bind(b.c, call, options)
+		}
+		return one, nil
+	})
+	return bound
 }
 
 // On returns the same buffers for calls on another communicator of the same ranks. device is nil for host buffers.
@@ -143,7 +150,33 @@ func (b *Buffers) Vendor(call workload.Call) (Bound, error) {
 	if lib, _ := mpi.Current(); crashes(lib.Version, call) {
 		return Bound{}, fmt.Errorf("%s crashes in a reduce of more than 2 KiB in place, unless the root is 0", lib.Version)
 	}
-	rank := b.c.Rank()
+	rank, dst, src := b.c.Rank(), address(b.dst), address(b.src)
+	if t := b.twin; t != nil && !t.Aware {
+		return cycle(call, func(call workload.Call) (Bound, error) { return t.staged(vendor, call) })
+	} else if t != nil {
+		dst, src = deviceMemory(t.dst), deviceMemory(t.src)
+	}
+	var calls []mpi.VendorCall
+	bound, _ := cycle(call, func(call workload.Call) (Bound, error) {
+		one, args := vendorCall(call, rank)
+		args.Dst, args.Src = dst, src
+		calls = append(calls, args)
+		return one, nil
+	})
+	prepared, err := vendor.Prepare(calls...)
+	loop := func(n int) (time.Duration, error) { return prepared.Time(bound.turns.take(n), n) }
+	if b.twin != nil {
+		loop = b.twin.onDevice(loop)
+	}
+	bound.Loop, bound.Run = loop, func() error {
+		_, err := loop(1)
+		return err
+	}
+	return bound, err
+}
+
+// vendorCall returns the call's arguments for MPI, less the buffers, and a Bound that lacks only the way to make it.
+func vendorCall(call workload.Call, rank int) (Bound, mpi.VendorCall) {
 	out, in := call.Spans(rank)
 	args := mpi.VendorCall{
 		Collective: call.String(), InPlace: call.InPlace,
@@ -157,25 +190,7 @@ func (b *Buffers) Vendor(call workload.Call) (Bound, error) {
 	if call.InPlace && call.Kind == plan.ReduceScatter {
 		out.Start = 0 // where MPI leaves it
 	}
-	prepare := func(dst, src memory) (*mpi.Prepared, error) {
-		args.Dst, args.Src = dst, src
-		return vendor.Prepare(args)
-	}
-	bound := Bound{call: call, out: out, in: in}
-	if b.twin != nil {
-		return b.vendorOnGPU(bound, prepare)
-	}
-	prepared, err := prepare(address(b.dst), address(b.src))
-	return bound.looping(func(n int) (time.Duration, error) { return prepared.Time(0, n) }), err
-}
-
-// looping returns b with loop as its way to make calls.
-func (b Bound) looping(loop func(n int) (time.Duration, error)) Bound {
-	b.Loop, b.Run = loop, func() error {
-		_, err := loop(1)
-		return err
-	}
-	return b
+	return Bound{call: call, out: out, in: in}, args
 }
 
 // crashes reports whether the library would take MPI_IN_PLACE for an address, as MPICH 4.0 does from C too.
@@ -206,7 +221,21 @@ func (b *Buffers) Prime(call workload.Call) (rewrite func()) {
 }
 
 // Check makes the call once, with new inputs and a poisoned output, and counts this rank's wrong elements.
+// With changing counts it does so for the next few calls of the cycle, and returns the most.
 func (b *Buffers) Check(bound Bound) (wrong int64, err error) {
+	if bound.turns == nil {
+		return b.check(bound)
+	}
+	for i := 0; i < checkedTurns && err == nil; i++ {
+		next, n := bound.turns.calls[bound.turns.next], int64(0)
+		next.Run, next.Wait = bound.Run, bound.Wait
+		n, err = b.check(next)
+		wrong = max(wrong, n)
+	}
+	return wrong, err
+}
+
+func (b *Buffers) check(bound Bound) (wrong int64, err error) {
 	b.seed++
 	data, rank, width := verify.Data{Call: bound.call, Seed: b.seed, Premultiplied: bound.premultiplies, FullRange: bound.widens}, b.c.Rank(), bound.call.Width()
 	out, in := cut(b.dst, bound.out, width), cut(b.src, bound.in, width)

@@ -86,27 +86,22 @@ func (b *Buffers) mirror(call workload.Call, move func(s *cuda.Stream, device cu
 
 func download(s *cuda.Stream, device cuda.Ptr, host []byte) error { return s.Download(host, device) }
 
-// vendorOnGPU binds a call of MPI to the device's buffers. prepare binds it to any memory.
-func (b *Buffers) vendorOnGPU(bound Bound, prepare func(dst, src memory) (*mpi.Prepared, error)) (_ Bound, err error) {
-	t := b.twin
-	if !t.Aware {
-		return t.staged(bound, b.c.Rank(), prepare)
-	}
-	prepared, err := prepare(deviceMemory(t.dst), deviceMemory(t.src))
-	return bound.looping(func(n int) (time.Duration, error) {
-		// MPI looks for the device on the calling thread.
+// onDevice returns loop for an MPI that takes device pointers, and looks for the device on the calling thread.
+func (t *twin) onDevice(loop func(n int) (time.Duration, error)) func(n int) (time.Duration, error) {
+	return func(n int) (time.Duration, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		if err := t.Stream.Device().Bind(); err != nil {
 			return 0, err
 		}
-		return prepared.Time(0, n)
-	}), err
+		return loop(n)
+	}
 }
 
 // staged does what a program must do that has device buffers and an MPI that cannot take them.
-func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (*mpi.Prepared, error)) (Bound, error) {
-	call, width, stageSrc := bound.call, bound.call.Width(), t.stageSrc
+func (t *twin) staged(vendor *mpi.Comm, call workload.Call) (Bound, error) {
+	rank, width, stageSrc := vendor.Rank(), call.Width(), t.stageSrc
+	bound, args := vendorCall(call, rank)
 	if call.OneBuffer() {
 		stageSrc = t.stageDst
 	}
@@ -115,7 +110,8 @@ func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (*mpi
 		out = nil // It is on the device already.
 	}
 	from, to := t.src.Add(bound.in.Start*width), t.dst.Add(bound.out.Start*width)
-	prepared, err := prepare(address(t.stageDst), address(stageSrc))
+	args.Dst, args.Src = address(t.stageDst), address(stageSrc)
+	prepared, err := vendor.Prepare(args)
 	bound.Run = func() error {
 		if err := errors.Join(t.Stream.ToHost(in, from), t.Stream.Sync()); err != nil {
 			return err
@@ -129,7 +125,9 @@ func (t *twin) staged(bound Bound, rank int, prepare func(dst, src memory) (*mpi
 }
 
 // NCCL binds NCCL's call. As in nccl-tests, calls are queued back to back and then waited for. The error says why it has none.
-func (b *Buffers) NCCL(call workload.Call) (Bound, error) {
+func (b *Buffers) NCCL(call workload.Call) (Bound, error) { return cycle(call, b.nccl) }
+
+func (b *Buffers) nccl(call workload.Call) (Bound, error) {
 	t, rank := b.twin, b.c.Rank()
 	if err := t.NCCL.Library().Serves(call.String(), call.Type, call.Op); err != nil {
 		return Bound{}, err

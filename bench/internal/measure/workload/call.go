@@ -13,6 +13,10 @@ type Call struct {
 	// Count is the elements of one block (their mean in a "v" form), or of the whole vector.
 	Count   int
 	InPlace bool
+	// Changing says that the call stands for a [Call.Cycle] of "v" calls with other counts each.
+	Changing bool
+	// turn numbers the calls of a cycle, from 1.
+	turn int
 }
 
 // BlockBytes returns the bytes of Count elements.
@@ -41,6 +45,9 @@ func (c Call) Counts(rank int) []int {
 func (c Call) blockLen(rank, block int) int {
 	if c.Kind == plan.Alltoall {
 		block = (rank + block) % c.Ranks
+	}
+	if c.turn > 0 {
+		return c.Count + c.shift(block) - c.shift((block+1)%c.Ranks)
 	}
 	switch half := (c.Count + 1) / 2; {
 	case !c.Uneven, block%2 == 0 && block == c.Ranks-1:
@@ -94,6 +101,9 @@ func (c Call) Spans(rank int) (out, in Span) {
 		all = Span{}
 	} else if c.InPlace {
 		own.Start = c.blockStart(rank, rank)
+	}
+	if c.Changing {
+		own = Span{Len: min(2, c.Ranks) * c.Count} // room for that of any call in the cycle
 	}
 	switch c.Kind {
 	case plan.Allgather, plan.Gather:

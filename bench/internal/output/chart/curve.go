@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/units"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -14,8 +15,29 @@ import (
 // A point is a value with its interval, which is NaN if it is not known.
 type point struct {
 	x, y, low, high float64
-	// wrong marks the time of a call that gave wrong data. No line passes through it.
-	wrong bool
+	// flaw is nil for a sound time. No line passes through any other.
+	flaw *flaw
+}
+
+// A flaw is why a time is not to be compared.
+type flaw struct {
+	word, legend string
+	look
+}
+
+var (
+	wrongData = &flaw{"wrong", "wrong data", wrongLook}
+	disturbed = &flaw{"busy", "busy machine", look{color: grey, marker: cross}}
+)
+
+func flawOf(c result.Case) *flaw {
+	switch {
+	case c.IsWrong():
+		return wrongData
+	case c.Busy:
+		return disturbed
+	}
+	return nil
 }
 
 // A curve is one series, in the order of x.
@@ -40,9 +62,10 @@ func heights(curves []curve) []float64 {
 
 func keysOf(curves []curve) []key {
 	keys := lo.Map(curves, func(c curve, _ int) key { return lineKey(c.name, c.look) })
-	for _, c := range curves {
-		if slices.ContainsFunc(c.points, point.isWrong) {
-			return append(keys, markKey("wrong data", wrongLook, markerRadius))
+	points := lo.FlatMap(curves, func(c curve, _ int) []point { return c.points })
+	for _, f := range []*flaw{wrongData, disturbed} {
+		if slices.ContainsFunc(points, func(p point) bool { return p.flaw == f }) {
+			keys = append(keys, markKey(f.legend, f.look, markerRadius))
 		}
 	}
 	return keys
@@ -58,9 +81,7 @@ func barNote(curves []curve) string {
 	return ""
 }
 
-func (p point) isWrong() bool { return p.wrong }
-
-func (p point) hasInterval() bool { return !p.wrong && !math.IsNaN(p.low) && !math.IsNaN(p.high) }
+func (p point) hasInterval() bool { return p.flaw == nil && !math.IsNaN(p.low) && !math.IsNaN(p.high) }
 
 func (a area) curves(curves []curve) {
 	for _, c := range curves {
@@ -71,7 +92,7 @@ func (a area) curves(curves []curve) {
 	for _, c := range curves {
 		lines := [][]vg.Point{nil}
 		for _, p := range c.points {
-			if p.wrong {
+			if p.flaw != nil {
 				lines = append(lines, nil)
 			} else {
 				lines[len(lines)-1] = append(lines[len(lines)-1], a.at(p.x, p.y))
@@ -81,7 +102,7 @@ func (a area) curves(curves []curve) {
 		a.marks(c, markerRadius)
 	}
 	for _, c := range curves {
-		c.points = lo.Filter(c.points, func(p point, _ int) bool { return p.isWrong() })
+		c.points = lo.Filter(c.points, func(p point, _ int) bool { return p.flaw != nil })
 		a.marks(c, markerRadius) // again, so that nothing hides them
 	}
 }
@@ -109,8 +130,8 @@ func arrowhead(tip vg.Point, rise vg.Length) []vg.Point {
 func (a area) marks(c curve, radius vg.Length) {
 	free := a.Min.X
 	for _, p := range c.points {
-		if at := a.at(p.x, p.y); p.wrong {
-			wrongLook.mark(a.Canvas, at, radius)
+		if at := a.at(p.x, p.y); p.flaw != nil {
+			p.flaw.mark(a.Canvas, at, radius)
 		} else if at.X >= free {
 			c.mark(a.Canvas, at, radius)
 			free = at.X + 2.5*radius
@@ -126,8 +147,8 @@ func (a area) columns(curves []curve, base float64, suffix string) {
 		p.x = (float64(i) - float64(len(curves)-1)/2) * pitch
 		column := vg.Rectangle{Min: a.at(p.x-0.33*pitch, base), Max: a.at(p.x+0.33*pitch, p.y)}
 		text, end, side := units.Figure(p.y)+suffix, a.at(p.x, p.y), vg.Length(1)
-		if p.wrong {
-			text = "wrong"
+		if p.flaw != nil {
+			text = p.flaw.word
 		} else {
 			paint(a.Canvas, column.Path(), tint(c.color, 0.3), c.line())
 		}

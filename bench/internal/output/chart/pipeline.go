@@ -24,10 +24,10 @@ type metric struct {
 var (
 	throughput = metric{"throughput", "Throughput", "Throughput (tokens/s)", false, func(s dataset.Step) point {
 		tokens := s.TokensPerS * s.IterationMS
-		return point{float64(s.Microbatch), s.TokensPerS, tokens / s.HighMS, tokens / s.LowMS, s.IsWrong()}
+		return point{float64(s.Microbatch), s.TokensPerS, tokens / s.HighMS, tokens / s.LowMS, lo.Ternary(s.IsWrong(), wrongData, nil)}
 	}}
 	iteration = metric{"latency", "Latency", "Iteration time (ms)", true, func(s dataset.Step) point {
-		return point{float64(s.Microbatch), s.IterationMS, s.LowMS, s.HighMS, s.IsWrong()}
+		return point{float64(s.Microbatch), s.IterationMS, s.LowMS, s.HighMS, lo.Ternary(s.IsWrong(), wrongData, nil)}
 	}}
 )
 
@@ -124,13 +124,13 @@ func (s study) heatmap(m metric) Figure {
 				p := m.at(step)
 				fill, text := ramp(scale.norm(p.y)), brief(p.y)
 				ink := pen{valuePen.size, inkOn(fill)}
-				if p.wrong {
+				if p.flaw != nil {
 					fill, text, ink.color = white, "wrong", alarm
 				}
 				box := a.cell(slices.Index(s.microbatches, step.Microbatch), slices.Index(s.batches, step.Batch), fill)
 				if at := box.Min.Add(box.Size().Scale(0.5)); ink.width("00.0k") < box.Size().X-2 {
 					ink.write(a.Canvas, at, centre, text)
-				} else if p.wrong {
+				} else if p.flaw != nil {
 					wrongLook.mark(a.Canvas, at, markerRadius)
 				}
 			}

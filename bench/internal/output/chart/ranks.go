@@ -45,7 +45,7 @@ func (ls looks) scaling(subject []dataset.Row) []Figure {
 			f.Title += ", " + units.Count(nodes[0], "node")
 		}
 		f.Title += p.title
-		at := func(r dataset.Row) point { return point{float64(r.Ranks), r.Time, r.Low, r.High, r.IsWrong()} }
+		at := func(r dataset.Row) point { return point{float64(r.Ranks), r.Time, r.Low, r.High, flawOf(r.Case)} }
 		all, parts := ls.curves(p.rows, common, at), lo.PartitionBy(p.rows, size)
 		x := countAxis("Ranks", rising(p.rows, ranksOf), textWidth/vg.Length(len(parts))-55)
 		body := tile(lo.Map(parts, func(rows []dataset.Row, _ int) panel {
@@ -90,7 +90,7 @@ func (ls looks) winners(subject []dataset.Row) []Figure {
 	}
 	f.notes = []string{method(subject)}
 	if slices.ContainsFunc(all, dataset.Contest.Close) {
-		f.notes = append(f.notes, "A pale cell is a close call: the 95% intervals of the first two overlap.")
+		f.notes = append(f.notes, "A pale cell is a tie: the 95% intervals do not tell the first from another.")
 	}
 	names := lo.Map(comparisons, func(c dataset.Comparison, _ int) string { return strconv.Itoa(c[0].Ranks) })
 	label := "Ranks"

@@ -52,7 +52,9 @@ func (ls looks) curves(rows []dataset.Row, common dataset.Variant, at func(datas
 
 func bytesOf(r dataset.Row) int64 { return r.Bytes }
 
-func timeAt(r dataset.Row) point { return point{float64(r.Bytes), r.Time, r.Low, r.High, r.IsWrong()} }
+func timeAt(r dataset.Row) point {
+	return point{float64(r.Bytes), r.Time, r.Low, r.High, flawOf(r.Case)}
+}
 
 // A quantity is something to draw against size.
 type quantity struct {
@@ -68,13 +70,13 @@ var quantities = []quantity{
 	{
 		Bandwidth, "Bus bandwidth", "Bus bandwidth (GB/s)", func(r dataset.Row) bool { return r.BusBW > 0 },
 		func(r dataset.Row) point {
-			return point{float64(r.Bytes), r.BusBW, r.BusBW * r.Time / r.High, r.BusBW * r.Time / r.Low, r.IsWrong()}
+			return point{float64(r.Bytes), r.BusBW, r.BusBW * r.Time / r.High, r.BusBW * r.Time / r.Low, flawOf(r.Case)}
 		},
 		"Bus bandwidth is that of nccl-tests, in decimal GB/s.",
 	},
 	{
 		Speedup, "Speed-up over the vendor", "Vendor’s time ÷ this time", func(r dataset.Row) bool { return r.Speedup > 0 && !r.IsVendor() },
-		func(r dataset.Row) point { return point{float64(r.Bytes), r.Speedup, math.NaN(), math.NaN(), false} },
+		func(r dataset.Row) point { return point{float64(r.Bytes), r.Speedup, math.NaN(), math.NaN(), nil} },
 		"Both times of a ratio come from the same job.",
 	},
 }

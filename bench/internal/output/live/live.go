@@ -30,7 +30,7 @@ type FollowerOf[H result.Heading, C result.Measurement[C]] struct {
 
 	run                       result.Outline
 	points, cases, overBudget int // of that run
-	measured, wrong           int // of all runs
+	measured, wrong, busy     int // of all runs
 	said, skips               []string
 	failed                    []string // the contenders that deadlocked or panicked
 }
@@ -71,6 +71,9 @@ func (f *FollowerOf[H, C]) judge(s result.Status) {
 	f.measured++
 	if s.OverBudget {
 		f.overBudget++
+	}
+	if s.Busy {
+		f.busy++
 	}
 	if s.Wrong == "" {
 		return
@@ -123,6 +126,10 @@ func (f *FollowerOf[H, C]) Close() error {
 	f.Bar.Hide()
 	if err := f.Printer.Close(); err != nil {
 		return err
+	}
+	if f.busy > 0 {
+		f.Note(fmt.Sprintf("the machine was busy: other work took the ranks' cores in %d of %s, which summaries and verdicts leave out",
+			f.busy, units.Count(f.measured, "case")))
 	}
 	if f.skips != nil && f.measured == 0 && f.failed == nil {
 		return errors.New("nothing was measured: every contender was skipped")

@@ -112,6 +112,14 @@ func when(condition bool, note string) string {
 	return ""
 }
 
+// ratio is speedup, but does not show a tie as a gain or a loss.
+func ratio(r result.Ratio) cell {
+	if r.Tie && r.Value > 0 {
+		return numeric(findings.Times(r.Value)+" (tie)", r.Value)
+	}
+	return speedup(r.Value)
+}
+
 func marks(crowded, pretended, incomplete bool) string {
 	return dataset.Join(when(crowded, "crowded"), when(pretended, "pretended nodes"), when(incomplete, "incomplete"))
 }
@@ -139,7 +147,8 @@ func trendTable(comparisons []dataset.Comparison) table {
 	for _, c := range comparisons {
 		for _, rows := range lo.PartitionBy(c, func(r dataset.Row) dataset.Layer { return r.Layer }) {
 			if r, ratios := rows[0], findings.Speedups(rows); len(ratios) > 0 && !r.IsVendor() {
-				notes := dataset.Join(when(slices.ContainsFunc(rows, dataset.Row.IsWrong), "wrong data"), marks(r.Crowded, r.Pretended, r.Incomplete))
+				notes := dataset.Join(when(slices.ContainsFunc(rows, dataset.Row.IsWrong), "wrong data"),
+					when(slices.ContainsFunc(rows, func(r dataset.Row) bool { return r.Busy }), "busy sizes left out"), marks(r.Crowded, r.Pretended, r.Incomplete))
 				lines = append(lines, line{c.Title(), r.Layer, notes, result.TrendOf(ratios)})
 			}
 		}
@@ -147,23 +156,28 @@ func trendTable(comparisons []dataset.Comparison) table {
 	return newTable("Speed-up over the vendor, over all sizes", lines, []column[line]{
 		{"Call", func(l line) cell { return text(l.title) }},
 		{"Contender", func(l line) cell { return text(l.layer.String()) }},
-		{"Geometric mean", func(l line) cell { return speedup(l.GeoMean) }},
-		{"Worst", func(l line) cell { return speedup(l.Worst.Value) }},
+		{"Geometric mean", func(l line) cell { return ratio(l.Mean()) }},
+		{"Worst", func(l line) cell { return ratio(l.Worst) }},
 		{"Worst at", func(l line) cell { return size(l.Worst.Bytes) }},
-		{"Best", func(l line) cell { return speedup(l.Best.Value) }},
+		{"Best", func(l line) cell { return ratio(l.Best) }},
 		{"Best at", func(l line) cell { return size(l.Best.Bytes) }},
 		{"Sizes lost", func(l line) cell {
 			return numeric(strconv.Itoa(l.Losses)+" of "+strconv.Itoa(l.Sizes), float64(l.Losses)/float64(l.Sizes))
 		}},
+		{"Ties", func(l line) cell { return count(l.Ties) }},
 		{"Notes", func(l line) cell { return text(l.marks) }},
 	}...)
 }
 
 func comparisonTable(c dataset.Comparison) table {
-	common, fastest := dataset.Common(dataset.Layers(c)), map[int64]dataset.Layer{}
+	type place struct {
+		bytes int64
+		layer dataset.Layer
+	}
+	common, leads := dataset.Common(dataset.Layers(c)), map[place]string{}
 	for _, contest := range c.Contests() {
-		if len(contest) > 1 {
-			fastest[contest[0].Bytes] = contest[0].Layer
+		for _, r := range contest.Leaders() {
+			leads[place{r.Bytes, r.Layer}] = when(len(contest) > 1, lo.Ternary(contest.Close(), "tie for fastest", "fastest"))
 		}
 	}
 	rows := slices.SortedStableFunc(slices.Values(c), func(a, b dataset.Row) int { return cmp.Compare(a.Bytes, b.Bytes) })
@@ -180,11 +194,11 @@ func comparisonTable(c dataset.Comparison) table {
 		{"95% interval", func(r dataset.Row) cell { return interval(r.Low, r.High) }},
 		{"Alg. GB/s", func(r dataset.Row) cell { return measure(r.AlgBW) }},
 		{"Bus GB/s", func(r dataset.Row) cell { return measure(r.BusBW) }},
-		{"Speed-up", func(r dataset.Row) cell { return speedup(r.Speedup) }},
+		{"Speed-up", func(r dataset.Row) cell { return ratio(result.Ratio{Value: r.Speedup, Tie: r.Tied && !r.IsVendor()}) }},
 		{"Samples", func(r dataset.Row) cell { return count(r.Count) }},
 		{"Data", func(r dataset.Row) cell { return check(r.Wrong) }},
 		{"Notes", func(r dataset.Row) cell {
-			return text(dataset.Join(when(fastest[r.Bytes] == r.Layer, "fastest"), when(r.OverBudget, "over budget"), marks(r.Crowded, r.Pretended, r.Incomplete)))
+			return text(dataset.Join(leads[place{r.Bytes, r.Layer}], when(r.Busy, "busy"), when(r.OverBudget, "over budget"), marks(r.Crowded, r.Pretended, r.Incomplete)))
 		}},
 	}...)
 }

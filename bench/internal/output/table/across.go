@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
@@ -57,6 +58,9 @@ func everyContender(grids []*grid) []*contender {
 }
 
 func timeCell(row result.Row) string {
+	if row.Busy && !row.IsWrong() {
+		return units.Figure(row.Time) + busyMark
+	}
 	if !row.Valid() {
 		return "-"
 	}
@@ -142,6 +146,8 @@ func bestColumns(family []*grid, c *contender) []column {
 			winner = &grid{}
 		} else {
 			settings = cmp.Or(winner.series.Settings, "the defaults")
+			rivals := lo.Map(family, func(g *grid, _ int) result.Row { return g.like(c).rows[size] })
+			settings += when(len(result.Leaders(rivals)) > 1, " (tie)")
 		}
 		if auto := winner.auto(); auto != nil && c.isVendor() {
 			speedup, compared = times(auto.speedup(winner.like(c), size)), true

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,8 +14,8 @@ func gridOf(s result.Series, times ...[2]float64) *grid {
 	g := &grid{series: s, jobRanks: 4}
 	for i, pair := range times {
 		point := []result.Case{
-			{Series: s, Bytes: 8 << i, Algorithm: result.Auto, Transport: "shm", Samples: pair[:1]},
-			{Series: s, Bytes: 8 << i, Algorithm: result.MPI, Transport: result.Vendor, Samples: pair[1:]},
+			{Series: s, Bytes: 8 << i, Algorithm: result.Auto, Transport: "shm", Samples: slices.Repeat(pair[:1], 6)},
+			{Series: s, Bytes: 8 << i, Algorithm: result.MPI, Transport: result.Vendor, Samples: slices.Repeat(pair[1:], 6)},
 		}
 		if pair[1] == 0 {
 			point[1].Samples, point[1].Skipped = nil, "rejected"

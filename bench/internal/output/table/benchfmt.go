@@ -13,7 +13,7 @@ import (
 )
 
 // A benchWriter prints in the format of Go's benchmarks: a line for each sample, or for the time where there are none.
-// What had wrong data is left out, since benchstat would compare it like any other.
+// What had wrong data or was disturbed is left out, since benchstat would compare it like any other.
 type benchWriter struct{ out *benchfmt.Writer }
 
 func newBenchWriter(w io.Writer) benchWriter { return benchWriter{benchfmt.NewWriter(w)} }
@@ -37,7 +37,7 @@ func (b benchWriter) rows(rows []dataset.Row) error {
 		if e.Root != result.NoRoot {
 			name = name.with("root", strconv.Itoa(e.Root))
 		}
-		name = name.with("placement", e.Placement).with("buffers", unless(e.Buffers, result.OrdinaryBuffers))
+		name = name.with("placement", e.Placement).with("buffers", unless(e.Buffers, result.OrdinaryBuffers)).with("counts", when(e.Changing, "changing"))
 		if e.Bytes == 0 && e.BlockBytes > 0 {
 			name = name.with("block_bytes", fmt.Sprint(e.BlockBytes))
 		} else {

@@ -31,6 +31,7 @@ func rowRecord(h result.Header, r result.Row, source string) Record {
 		Whole("groups", max(r.Groups, 1)), Whole("job_ranks", max(h.Ranks, r.Ranks)), truth("pretended", h.Pretended > 0), Count("repeat", h.Repeat),
 		Text("gpu", lo.FromPtr(h.GPU).String()), figure("barrier_us", r.Barrier).If(r.Barrier > 0),
 		figure("measured_us", r.Measured).If(r.Measured > 0), figure("error_percent", r.ErrorPercent()),
+		truth("busy", r.Busy), truth("changing_counts", r.Changing),
 		Text("clock", m.Clock), Text("thread_level", m.ThreadLevel), Text("run_thread_level", m.RunThreadLevel).If(m.Favours(r.Case)),
 	}
 }
@@ -45,7 +46,7 @@ func importedRow(r dataset.Row) Record {
 		Whole("bytes", r.Bytes).If(!r.NoBytes), Whole("block_bytes", r.BlockBytes).If(!r.NoBlockBytes),
 		lo.Ternary(r.Tool == "", figure, exact)("time_us", r.Time).If(!r.RateOnly),
 		Count("samples", r.Count), Count("calls", r.Calls), Text("gpu", r.GPU),
-		truth("crowded", r.Crowded).If(r.Tool == ""), truth("pretended", r.Pretended),
+		truth("crowded", r.Crowded).If(r.Tool == ""), truth("busy", r.Busy).If(r.Tool == ""), truth("pretended", r.Pretended),
 		Text("clock", r.Method.Clock), Text("thread_level", r.Method.ThreadLevel), Text("run_thread_level", r.Method.RunThreadLevel).If(r.Method.Favours(r.Case)))
 	return append(record,
 		Text("tool", string(r.Tool)), Count("line", r.Line), Count("table_line", r.TableLine),

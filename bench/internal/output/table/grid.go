@@ -101,7 +101,31 @@ func (c *contender) transport() string {
 	return strings.Join(slices.Compact(names), "/")
 }
 
-// speedup returns base's time over c's at size, or NaN if either has none.
-func (c *contender) speedup(base *contender, size int64) float64 {
-	return c.rows[size].SpeedupOver(new(base.rows[size]))
+// speedup returns base's time over c's at size. It is NaN if either has none.
+func (c *contender) speedup(base *contender, size int64) result.Ratio {
+	return c.rows[size].RatioOver(new(base.rows[size]))
 }
+
+// mark returns the sign after c's time at size.
+func (g *grid) mark(c *contender, size int64) string {
+	leaders := result.Leaders(lo.Map(g.contenders, func(c *contender, _ int) result.Row { return c.rows[size] }))
+	switch {
+	case c.rows[size].Busy:
+		return busyMark
+	case len(g.contenders) == 1 || !slices.Contains(leaders, slices.Index(g.contenders, c)):
+		return " "
+	case len(leaders) > 1:
+		return tieMark
+	}
+	return winnerMark
+}
+
+// The marks after a time.
+const (
+	winnerMark = "*"
+	tieMark    = "="
+	busyMark   = "!"
+)
+
+// busyNote explains busyMark.
+const busyNote = busyMark + " busy: other work took the ranks' cores, so the time is not compared"

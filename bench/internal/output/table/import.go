@@ -116,6 +116,7 @@ func shownRow(r dataset.Row) Record {
 		short("time µs", r.Time).If(!r.RateOnly), short("comm µs", r.Comm).If(r.Comm > 0),
 		short("fastest rank", r.RankMin).If(r.RankMin > 0), short("slowest rank", r.RankMax).If(r.RankMax > 0),
 		short("alg GB/s", r.AlgBW).If(r.Bytes > 0), short("bus GB/s", r.BusBW).If(r.Bytes > 0), checked(r.Wrong),
+		Text("machine", "busy").If(r.Busy),
 	}
 }
 

@@ -79,8 +79,13 @@ func writeNCCLHead(out io.Writer, table []pair) {
 	}
 	fmt.Fprintf(out, "# mpibench: algorithm=%s transport=%s device=%s timing=%s ranks=%d nodes=%d group=%s groups=%d job_ranks=%d guessed=%t\n",
 		word(first.Algorithm), word(transport), word(first.Device), word(first.Timing), first.Ranks, first.Nodes, word(first.Group), first.Groups, first.JobRanks, first.Guessed)
-	if series := strings.TrimSpace(first.Settings + " " + first.Label); series != "" {
+	if series := strings.TrimSpace(first.Settings + " " + dataset.Join(first.Label, when(first.Changing, "changing counts"))); series != "" {
 		fmt.Fprintf(out, "# mpibench series: %s\n", Printable(series))
+	}
+	for _, r := range lo.FlatMap(table, func(p pair, _ int) []*dataset.Row { return lo.Compact(p[:]) }) {
+		if r.Busy {
+			fmt.Fprintf(out, "# mpibench busy: other work disturbed size %d, %s-place\n", r.Bytes, lo.Ternary(r.Placement == result.InPlace, "in", "out-of"))
+		}
 	}
 	fmt.Fprintf(out, "# Collective test starting: %s\n", ncclProgram(first.Collective))
 	fmt.Fprintf(out, "# nThread 1 nGpus 1 minBytes %d maxBytes %d step: %s warmup iters: 0 iters: %d agg iters: 1 validation: %d graph: 0\n#\n# Using devices\n",

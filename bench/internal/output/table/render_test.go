@@ -21,7 +21,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 // madeUp returns a run with a win, a loss, a skip, a case over its budget and one with wrong data.
 func madeUp() result.Run {
 	run := result.Run{Header: result.Header{
-		Ranks: 3, Nodes: 1, Crowded: true, Samples: 3, Timing: result.Loop,
+		Ranks: 3, Nodes: 1, Crowded: true, Samples: 6, Timing: result.Loop,
 		MPI: &result.Library{Version: "Some MPI 1.0"}, Machine: result.Machine{CPU: "Some CPU", CPUs: 2},
 	}, End: &result.End{}}
 	series := result.Series{Collective: "allreduce", Ranks: 3, Nodes: 1, Dtype: "float32", Op: "sum", Root: result.NoRoot}
@@ -29,7 +29,7 @@ func madeUp() result.Run {
 		add := func(algorithm, ran, transport string, time float64) {
 			run.Cases = append(run.Cases, result.Case{
 				Series: series, Bytes: 8 << (9 * i), Algorithm: algorithm, Ran: ran, Transport: transport,
-				Samples: []float64{time, time, time}, Wrong: new(int64),
+				Samples: []float64{time, time, time, time, time, time}, Wrong: new(int64),
 			})
 		}
 		add("ring", "ring", "p2p", times[0])

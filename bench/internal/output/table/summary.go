@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
 	"github.com/tutti-hpc/tutti/internal/units"
 )
@@ -32,15 +33,18 @@ func summary(grids []*grid) string {
 // trends returns nothing if the grid has nothing to compare.
 func (g *grid) trends() string {
 	base := g.baseline()
-	if base == nil || g.lab {
+	if base == nil || g.lab || len(g.contenders) == 1 {
 		return ""
 	}
+	busy := lo.CountBy(g.sizes, func(size int64) bool {
+		return slices.ContainsFunc(g.contenders, func(c *contender) bool { return c.rows[size].Busy })
+	})
 	var rows [][]string
 	for _, c := range g.contenders {
 		var ratios []result.Ratio
 		for _, size := range g.sizes {
-			if x := c.speedup(base, size); !c.partOf(base) && !math.IsNaN(x) {
-				ratios = append(ratios, result.Ratio{Bytes: size, Value: x})
+			if x := c.speedup(base, size); !c.partOf(base) && !math.IsNaN(x.Value) {
+				ratios = append(ratios, x)
 			}
 		}
 		if len(ratios) == 0 {
@@ -48,17 +52,25 @@ func (g *grid) trends() string {
 		}
 		t := result.TrendOf(ratios)
 		rows = append(rows, []string{
-			c.algorithm + " " + c.transport(), times(t.GeoMean),
-			ratio(t.Worst.Value), "at " + units.Size(t.Worst.Bytes),
-			ratio(t.Best.Value), "at " + units.Size(t.Best.Bytes),
-			fmt.Sprintf("%d of %s", t.Losses, units.Count(t.Sizes, "size")),
+			c.algorithm + " " + c.transport(), times(t.Mean()),
+			ratio(t.Worst.Value), where(t.Worst),
+			ratio(t.Best.Value), where(t.Best),
+			fmt.Sprintf("%d of %s", t.Losses, units.Count(t.Sizes, "size")), when(t.Ties > 0, units.Count(t.Ties, "tie")),
 		})
 	}
 	if rows == nil {
-		return ""
+		return when(busy > 0, Wrap("  ", "cannot judge: the machine was busy at every size"))
 	}
-	heading := []string{"against " + base.algorithm, "geometric mean     ", "worst", "", "best", "", "slower at"}
-	return Align("lrrlrlr", slices.Insert(rows, 0, heading))
+	heading := []string{"against " + base.algorithm, "geometric mean     ", "worst", "", "best", "", "slower at", ""}
+	return Align("lrrlrlrl", slices.Insert(rows, 0, heading)) + when(busy > 0, Wrap("  ", "leaving out "+units.Count(busy, "size")+" at which the machine was busy"))
+}
+
+// where names the size of a speed-up, unless that is a tie.
+func where(r result.Ratio) string {
+	if r.Tie {
+		return "tie"
+	}
+	return "at " + units.Size(r.Bytes)
 }
 
 func checks(grids []*grid) string {

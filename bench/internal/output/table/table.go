@@ -153,13 +153,8 @@ func (g *grid) timeColumn(c *contender) column {
 		if row.OverBudget {
 			cell = "~" + cell
 		}
-		switch {
-		case row.IsWrong():
+		if cell += g.mark(c, size); row.IsWrong() {
 			cell = "WRONG "
-		case len(g.contenders) > 1 && c == g.fastest(size, nil):
-			cell += "*"
-		default:
-			cell += " "
 		}
 		col.add(cell)
 	}
@@ -189,13 +184,15 @@ func (g *grid) verdictColumns() []column {
 		c := cmp.Or(auto, g.fastest(size, vendor), base)
 		row := c.rows[size]
 		if !row.Valid() {
-			speedup.add("")
+			speedup.add(when(row.Busy, "busy     "))
 			bandwidth.add("")
 			ran.add("")
 			continue
 		}
 		compared = compared || c != base
-		speedup.add(times(c.speedup(base, size)))
+		gain := c.speedup(base, size)
+		gain.Tie = gain.Tie && c != base
+		speedup.add(times(gain))
 		bandwidth.add(gigabytes(row.BusBW))
 		ran.add(row.Ran + " " + row.Transport)
 	}
@@ -220,15 +217,17 @@ func gigabytes(perSecond float64) string {
 	return strings.Replace(units.Figure(perSecond), "0.000", "<0.001", 1)
 }
 
-// times writes a speed-up, and spells out a loss.
-func times(speedup float64) string {
-	if math.IsNaN(speedup) {
+// times writes a speed-up, and spells out a loss or a tie.
+func times(speedup result.Ratio) string {
+	switch {
+	case math.IsNaN(speedup.Value):
 		return ""
+	case speedup.Tie:
+		return ratio(speedup.Value) + " tie "
+	case speedup.IsLoss():
+		return ratio(speedup.Value) + " loss"
 	}
-	if speedup < 1 {
-		return ratio(speedup) + " loss"
-	}
-	return ratio(speedup) + "     "
+	return ratio(speedup.Value) + "     "
 }
 
 func ratio(x float64) string {
@@ -242,13 +241,11 @@ func ratio(x float64) string {
 func (g *grid) footnotes() []string {
 	var legend, skips []string
 	var cases []result.Case
-	if len(g.contenders) > 1 {
-		legend = append(legend, "* fastest")
-	}
+	marks := map[string]bool{}
 	for _, c := range g.contenders {
 		for _, size := range g.sizes {
 			row := c.rows[size]
-			cases = append(cases, row.Case)
+			cases, marks[g.mark(c, size)] = append(cases, row.Case), true
 			if note := "~ fewer samples, to keep within the time budget"; row.OverBudget && !slices.Contains(legend, note) {
 				legend = append(legend, note)
 			}
@@ -257,6 +254,9 @@ func (g *grid) footnotes() []string {
 			}
 		}
 	}
+	legend = append(lo.Compact([]string{
+		when(marks[winnerMark], winnerMark+" fastest"), when(marks[tieMark], tieMark+" tie: the 95% intervals overlap, or there are under six samples"), when(marks[busyMark], busyNote),
+	}), legend...)
 	skips = slices.Concat(favoured(g.method, cases), g.ways(), skips)
 	if len(legend) == 0 {
 		return skips

@@ -54,6 +54,9 @@ func labTable(h result.Header, point []result.Case) string {
 			notes = append(notes, v.Algorithm+" ran "+v.Ran)
 		}
 	}
+	if slices.ContainsFunc(point, isBusy) {
+		notes = append(notes, busyNote)
+	}
 	title := point[0].Title() + ": " + units.Size(point[0].Bytes)
 	if point[0].BlockBytes != point[0].Bytes {
 		title += ", in blocks of " + units.Size(point[0].BlockBytes)
@@ -67,13 +70,15 @@ func labTable(h result.Header, point []result.Case) string {
 	return out.String()
 }
 
+func isBusy(c result.Case) bool { return c.Busy }
+
 func labTime(v result.Verdict) string {
 	switch {
 	case v.Failed:
 		return "FAILED"
 	case v.IsWrong():
 		return "WRONG"
-	case v.OverBudget:
+	case v.OverBudget && !v.Busy:
 		return "~" + units.Figure(v.Time)
 	}
 	return timeCell(v.Row)
@@ -120,6 +125,8 @@ func verdictWarnings(runs []result.Run) []string {
 		}
 		for _, point := range run.Points() {
 			switch base := result.Verdicts(point)[0].Baseline; {
+			case base == nil && slices.ContainsFunc(point, isBusy):
+				warn("Cases that other work on the machine disturbed are not judged.")
 			case base == nil:
 				warn("Where neither a vendor's call nor auto has a time, there is no baseline and no verdict.")
 			case base.IsVendor():
@@ -155,7 +162,7 @@ func verdict(runs []result.Run) string {
 	if standings := result.Standings(runs); len(standings) > 0 {
 		fmt.Fprintf(&out, "\nVerdict: within %s of the baseline's time?\n", percent(runs[0].Header.Judging.Within))
 		out.WriteString(Align("", lo.Map(standings, func(s result.Standing, _ int) []string {
-			return []string{s.Collective, s.Algorithm, lo.Ternary(s.Met(), "yes", "NO"), grounds(s)}
+			return []string{s.Collective, s.Algorithm, lo.If(s.Met(), "yes").ElseIf(s.Unjudged(), "?").Else("NO"), grounds(s)}
 		})))
 	}
 	for _, warning := range verdictWarnings(runs) {
@@ -169,6 +176,8 @@ func grounds(s result.Standing) string {
 	v := s.Worst
 	var text string
 	switch {
+	case s.Unjudged():
+		return "cannot judge: the machine was busy"
 	case s.Cases == 0 && v.Skipped != "":
 		return "it was skipped"
 	case s.Cases == 0:

@@ -42,6 +42,10 @@ func observe(row dataset.Row) (observation, error) {
 	}
 	collective, known := byName(workload.Collectives(), name)
 	switch {
+	case row.Busy:
+		return o, errors.New("the machine was busy, so one cannot judge by their times")
+	case row.Changing:
+		return o, errors.New("their counts changed from call to call")
 	case !row.Valid():
 		return o, errors.New("their data was wrong, or they have no time")
 	case !known || row.RateOnly || row.Comm > 0:
