@@ -55,6 +55,11 @@ func circle(c *collective.Comm, dst, src []int32, op bench.Op[int32]) error {
 
 var guestFunctions = map[string]func(c *collective.Comm, dst, src []int32, op bench.Op[int32]) error{
 	"circle": circle,
+	"delegate": func(c *collective.Comm, dst, src []int32, op bench.Op[int32]) error {
+		done := make(chan error)
+		go func() { done <- circle(c, dst, src, op) }()
+		return <-done
+	},
 	"lazy": func(_ *collective.Comm, dst, src []int32, _ bench.Op[int32]) error { //nolint:unparam // The map gives the signature.
 		copy(dst, src)
 		return nil

@@ -57,7 +57,8 @@ func TestUnderMPI(t *testing.T) {
 			ts.Check(err)
 			status(ts, false, slices.Concat(args[:1], l.Command(ranks), args[2:]))
 		}
-		testscript.Run(t, testscript.Params{Dir: "testdata/mpi", Cmds: cmds, Setup: func(env *testscript.Env) error {
+		openMPI := func(name string) (bool, error) { return name == "openmpi" && l.Family == mpi.OpenMPI, nil }
+		testscript.Run(t, testscript.Params{Dir: "testdata/mpi", Cmds: cmds, Condition: openMPI, Setup: func(env *testscript.Env) error {
 			preload := []string{"-genv", "LD_PRELOAD", env.WorkDir + "/faulty.so"}
 			if l.Family == mpi.OpenMPI {
 				preload = []string{"-x", "LD_PRELOAD=" + preload[2]}

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/tutti-hpc/tutti/bench/internal/ingest/dataset"
 	"github.com/tutti-hpc/tutti/bench/internal/result"
+	"github.com/tutti-hpc/tutti/internal/tuning"
 )
 
 // match lays the sides side by side, in the order of the base.
@@ -16,6 +17,9 @@ func match(base, fresh []*reading) []Curve {
 	for _, r := range slices.Concat(base, fresh) {
 		r.key = r.Identity
 		r.key.Root = max(r.Root, 0) // OSU does not print it
+		if r.vendors || r.Transport == tuning.Local.String() {
+			r.key.Transport = "" // there is no other to ask for, though CSV reads as if it had been
+		}
 	}
 	// What was changed on purpose, or is only a name, must not keep the sides apart.
 	overlook(base, fresh, func(id *Identity) *string { return &id.Label }, disjoint)

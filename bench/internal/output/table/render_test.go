@@ -114,8 +114,8 @@ func TestCSV(t *testing.T) {
 	rows := csvRows(t, madeUp(), madeUp())
 	require.Len(t, rows, 18, "one heading, and no rows for skipped cases")
 	assert.Subset(t, rows[1], map[string]string{
-		"algorithm": "auto", "ran": "twostep", "transport": "shm", "bytes": "8", "time_us": "0.25", "ci_low_us": "",
-		"samples": "3", "algbw_gbs": "0.032", "busbw_gbs": "0.0426667", "speedup": "4", "wrong": "0", "root": "", "crowded": "true",
+		"algorithm": "auto", "ran": "twostep", "transport": "shm", "bytes": "8", "time_us": "0.25", "ci_low_us": "0.25", "barrier_us": "",
+		"samples": "6", "algbw_gbs": "0.032", "busbw_gbs": "0.0426667", "speedup": "4", "wrong": "0", "root": "", "crowded": "true",
 	})
 }
 
@@ -146,7 +146,7 @@ func TestJSON(t *testing.T) {
 	assert.False(t, document.Runs[1].Complete)
 	rows := document.Runs[0].Rows
 	assert.Equal(t, new(0.5), rows[0].Speedup)
-	assert.Equal(t, []float64{2, 2, 2}, rows[0].Samples)
+	assert.Equal(t, []float64{2, 2, 2, 2, 2, 2}, rows[0].Samples)
 	assert.Nil(t, rows[1].Speedup)
 	assert.Equal(t, "it needs four ranks", rows[1].Skipped)
 }
