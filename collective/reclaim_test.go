@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 	"weak"
@@ -37,6 +38,19 @@ var swaps = []swap{
 	},
 }
 
+// A begun context lets a call begin, however late that is. A Sendrecv that never began would leave its peer waiting.
+type begun struct {
+	context.Context
+	asked atomic.Bool
+}
+
+func (b *begun) Err() error {
+	if !b.asked.Swap(true) {
+		return nil
+	}
+	return b.Context.Err()
+}
+
 // giveUp has rank 0 give up an exchange after some time and reuse its slices, while rank 1 comes late or is in the middle of it.
 func giveUp(world *collective.Comm, call swap, dst, src []byte, after time.Duration, late bool) error {
 	c, err := world.Dup()
@@ -53,7 +67,7 @@ func giveUp(world *collective.Comm, call swap, dst, src []byte, after time.Durat
 	if c.Rank() == 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), after)
 		defer cancel()
-		_ = call(c, dst, src, collective.WithContext(ctx))
+		_ = call(c, dst, src, collective.WithContext(&begun{Context: ctx}))
 		fill(src, reused)
 		fill(dst, reused)
 	}
