@@ -22,22 +22,21 @@ type Executor struct {
 	// Tape, unless it is nil, follows the runs.
 	Tape *trace.Tape
 
-	mesh      *mesh.Mesh
-	buffers   transport.Buffers
-	program   *Program
-	pushes    []*push      // unfinished, oldest first
-	posted    *instruction // that started the batch which is under way
-	waiter    stall.Waiter
-	stuck     position
-	waiting   bool // as far as the tape knows
-	vigil     mesh.Vigil
-	probed    time.Time // when it last looked for a stray message
-	scratch   mesh.Scratch
-	fetched   mesh.Scratch // a piece of a peer's memory on its way to a reduction
-	transfers uint
-	bulletin  shm.Bulletin
-	trays     shm.Trays
-	links     map[int]*link
+	mesh     *mesh.Mesh
+	buffers  transport.Buffers
+	program  *Program
+	pushes   []*push      // unfinished, oldest first
+	posted   *instruction // that started the batch which is under way
+	waiter   stall.Waiter
+	stuck    position
+	waiting  bool // as far as the tape knows
+	vigil    mesh.Vigil
+	probed   time.Time // when it last looked for a stray message
+	scratch  mesh.Scratch
+	fetched  mesh.Scratch // a piece of a peer's memory on its way to a reduction
+	bulletin shm.Bulletin
+	trays    shm.Trays
+	links    map[int]*link
 	offers
 }
 

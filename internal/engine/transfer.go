@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"runtime"
 
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
@@ -11,11 +10,6 @@ import (
 
 // transfer starts messages through the network, waits for them, or both.
 func (x *Executor) transfer(in *instruction) (err error) {
-	// Go's monitor takes the processor from a goroutine that it finds in C after a long
-	// run, and then wakes every few microseconds, on this rank's core. A yield starts a new run.
-	if x.transfers++; x.transfers%512 == 0 && !x.mesh.Policy.Pinned {
-		runtime.Gosched()
-	}
 	var done bool
 	switch in.op {
 	case opPost:

@@ -84,7 +84,7 @@ const (
 func (c *Comm) Post(batch []Message, buffers *Buffers, polls int) (done bool, err error) {
 	serial.Lock()
 	code := post(c.handle, batch, buffers, polls)
-	serial.Unlock()
+	leave()
 	return finished(code)
 }
 
@@ -92,7 +92,7 @@ func (c *Comm) Post(batch []Message, buffers *Buffers, polls int) (done bool, er
 func Test(batch []Message, polls int) (done bool, err error) {
 	serial.Lock()
 	code := test(batch, polls)
-	serial.Unlock()
+	leave()
 	return finished(code)
 }
 
