@@ -46,7 +46,7 @@ func (c *Call) Admit(rank int, layout *topology.Layout) (a Admitted, err error) 
 	if err != nil {
 		return a, err
 	}
-	a.Number, a.Width, a.length, a.WithinSrc = a.Element.Number, a.Element.Size, c.commonLength(a.Shape), a.Shape.InPlace && c.shift < 0
+	a.Number, a.Width, a.length, a.WithinSrc = a.Element.Number, a.Element.Size, c.commonLength(a.Shape.Count, a.Shape.Size), a.Shape.InPlace && c.shift < 0
 	if reduces {
 		if a.Op, a.Average = c.Op.builtin, c.average(a.Shape); a.Average != nil {
 			a.Op = kernel.Sum

@@ -3,8 +3,6 @@ package call
 import (
 	"encoding/binary"
 	"slices"
-
-	"github.com/tutti-hpc/tutti/internal/plan/record"
 )
 
 const (
@@ -56,7 +54,7 @@ func (m *Memo) FitsLoosely(c *Call) bool { return m.equals(new(c.looseKey())) }
 
 func (c *Call) looseKey() key {
 	k := c.key
-	if k.DstLen, k.SrcLen = c.commonLength(record.Call{}), 0; k.shift != apart {
+	if k.DstLen, k.SrcLen = c.commonLength(0, 0), 0; k.shift != apart {
 		k.shift = min(max(k.shift, -1), 0)
 	}
 	return k

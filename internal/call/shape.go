@@ -13,8 +13,8 @@ import (
 
 // Shape checks the lengths, counts, root and overlap of a call, and returns what its plan depends on.
 func (c *Call) Shape(rank int, layout *topology.Layout) (s record.Call, err error) {
-	kind := kinds[c.Kind]
-	s = record.Call{Collective: kind.collective, Rank: rank, Size: len(layout.Node), Root: c.Root, Uneven: kind.uneven}
+	kind := &kinds[c.Kind]
+	s.Collective, s.Rank, s.Size, s.Root, s.Uneven = kind.collective, rank, len(layout.Node), c.Root, kind.uneven
 	s.Ordered = c.Op != nil && c.Op.ordered
 	if layout.Nodes > 1 {
 		s.Nodes = layout.Node
@@ -46,16 +46,18 @@ func (c *Call) Shape(rank int, layout *topology.Layout) (s record.Call, err erro
 		err = dst.equals(src)
 	case Allgatherv, Gatherv:
 		if root || c.Kind == Allgatherv {
-			s.OutCounts, err = c.DstCounts, dst.holdsCounts("counts", c.DstCounts, s, &src)
+			s.OutCounts, err = c.DstCounts, dst.holdsCounts("counts", c.DstCounts, &s, &src)
 		}
 	case ReduceScatterv, Scatterv:
 		if s.Count = dst.n; root || c.Kind == ReduceScatterv {
-			s.InCounts, err = c.SrcCounts, src.holdsCounts("counts", c.SrcCounts, s, &dst)
+			s.InCounts, err = c.SrcCounts, src.holdsCounts("counts", c.SrcCounts, &s, &dst)
 		}
 	case Alltoallv:
 		s.OutCounts, s.InCounts = c.DstCounts, c.SrcCounts
-		err = errors.Join(dst.holdsCounts("dstCounts", s.OutCounts, s, nil), src.holdsCounts("srcCounts", s.InCounts, s, nil))
-		if err == nil && s.OutCounts[s.Rank] != s.InCounts[s.Rank] {
+		out, in := dst.holdsCounts("dstCounts", s.OutCounts, &s, nil), src.holdsCounts("srcCounts", s.InCounts, &s, nil)
+		if out != nil || in != nil {
+			err = errors.Join(out, in)
+		} else if s.OutCounts[s.Rank] != s.InCounts[s.Rank] {
 			err = fmt.Errorf("the rank sends itself %d elements by srcCounts, but %d by dstCounts", s.InCounts[s.Rank], s.OutCounts[s.Rank])
 		}
 	}
@@ -102,7 +104,7 @@ func (b buffer) holdsOneEach(block buffer, ranks int) error {
 }
 
 // holdsCounts checks that counts divides b among the ranks, and gives this rank a block as long as own, if there is one.
-func (b buffer) holdsCounts(name string, counts []int, s record.Call, own *buffer) error {
+func (b buffer) holdsCounts(name string, counts []int, s *record.Call, own *buffer) error {
 	if len(counts) != s.Size {
 		return fmt.Errorf("len(%s) is %d, but there are %d ranks", name, len(counts), s.Size)
 	}
@@ -123,16 +125,16 @@ func (b buffer) holdsCounts(name string, counts []int, s record.Call, own *buffe
 }
 
 // commonLength returns the elements of a valid call's longer buffer, roughly in a "v" form, or Unlimited if not all ranks know that.
-func (c *Call) commonLength(s record.Call) int {
+func (c *Call) commonLength(count, ranks int) int {
 	switch c.Kind {
 	case Alltoallv, Gatherv, Scatterv:
 		return tuning.Unlimited
 	case Allgatherv, ReduceScatterv:
 		return roughly(max(c.DstLen, c.SrcLen))
 	case Allgather, Gather, ReduceScatter, Scatter, Alltoall:
-		return s.Count * s.Size
+		return count * ranks
 	}
-	return s.Count
+	return count
 }
 
 // roughly rounds a length up to three binary digits, so that calls whose counts vary a little choose the same algorithm.

@@ -83,13 +83,17 @@ func (c *compiler) emitAll() {
 		c.step, c.staged = int32(i), 0
 		st := &c.schedule[i]
 		if st.drain {
-			c.emit(&instruction{op: opDrain})
+			c.emit(opDrain, 0)
 		}
 		if c.x.desk != nil {
 			c.emitAtDesk(st)
 		} else {
 			c.emitStep(st)
 		}
+	}
+	if c.x.desk != nil {
+		c.packLatest()
+		p.code = nil
 	}
 	p.stageAt, p.scratch = c.lasting, c.lasting+c.mostStaged
 }
@@ -117,14 +121,28 @@ func (c *compiler) setAside(bytes int) operand {
 	return operand{Offset: at, Buffer: uint8(form.Tmp)}
 }
 
-func (c *compiler) emit(in *instruction) {
-	in.step = c.step
-	in.stream = (!in.reduces || in.push != nil) && in.dst.Buffer == uint8(form.Out)
+// emit adds an instruction, for the caller to fill in before it adds the next. To build one elsewhere
+// and copy it would be a fifth of the time of a short call whose counts change.
+func (c *compiler) emit(op opcode, n int) *instruction {
+	p := c.program
 	if c.x.desk != nil {
-		c.program.packed = in.pack(c.program.packed, &c.packed)
-	} else {
-		c.program.code = append(c.program.code, *in)
+		c.packLatest()
 	}
+	p.code = append(p.code, instruction{})
+	in := &p.code[len(p.code)-1]
+	in.op, in.n, in.step = op, n, c.step
+	return in
+}
+
+func (c *compiler) packLatest() {
+	if p := c.program; len(p.code) > 0 {
+		p.packed, p.code = p.code[0].pack(p.packed, &c.packed), p.code[:0]
+	}
+}
+
+func (c *compiler) emitCopy(dst, src operand, n int) {
+	in := c.emit(opLocal, n)
+	in.dst, in.a = dst, src
 }
 
 // bytes returns the length of an operation, and counts it if it is a message.
@@ -141,12 +159,12 @@ func (c *compiler) bytes(o *operation) int {
 	return n
 }
 
-// local returns what an operation other than a send does within the rank.
-func (c *compiler) local(o *operation) instruction {
-	return instruction{
-		op: opLocal, n: c.bytes(o), reduces: o.Reduces(), peerFirst: o.PeerFirst, guards: o.guards,
-		dst: c.operand(o.Dst), a: c.operand(o.A), b: c.operand(o.B),
-	}
+// emitLocal adds what an operation other than a send does within the rank.
+func (c *compiler) emitLocal(o *operation) *instruction {
+	in := c.emit(opLocal, c.bytes(o))
+	in.reduces, in.peerFirst, in.guards = o.Reduces(), o.PeerFirst, o.guards
+	in.dst, in.a, in.b = c.operand(o.Dst), c.operand(o.A), c.operand(o.B)
+	return in
 }
 
 func (c *compiler) emitStep(st *step) {
@@ -162,16 +180,16 @@ func (c *compiler) emitStep(st *step) {
 		if o.Kind == form.Send || o.skipped() {
 			continue
 		}
-		switch in := c.local(o); o.route {
+		switch o.route {
 		case byRing:
-			c.emitPull(&in, o)
+			c.emitPull(o)
 		case byNetwork:
 			if st.piecemeal {
 				c.emitTransfer(opAwait, st.batch, int(o.number))
 			}
-			c.finishReceive(&in, st.batch.messages[o.number].At)
+			c.finishReceive(o, st.batch.messages[o.number].At)
 		default:
-			c.emit(&in)
+			c.emitLocal(o)
 		}
 	}
 	if posted && st.piecemeal {
@@ -186,22 +204,21 @@ func (c *compiler) emitAtDesk(st *step) {
 		if o.Kind != form.Send {
 			continue
 		}
-		in := instruction{op: opOffer, peer: int32(o.Peer), n: c.bytes(o), a: c.operand(o.A)}
+		n, src := c.bytes(o), c.operand(o.A)
 		if o.contested {
 			// The peer gets a copy, since it may be waiting to overwrite its own offer. Whole elements keep the next copy aligned.
-			aside := c.setAside(in.n)
-			c.emit(&instruction{op: opLocal, n: in.n, dst: aside, a: in.a})
-			in.a = aside
+			aside := c.setAside(n)
+			c.emitCopy(aside, src, n)
+			src = aside
 		}
-		c.emit(&in)
+		in := c.emit(opOffer, n)
+		in.peer, in.a = int32(o.Peer), src
 	}
 	for i := range st.operations {
 		if o := &st.operations[i]; o.Kind != form.Send {
-			in := c.local(o)
-			if o.Receives() {
+			if in := c.emitLocal(o); o.Receives() {
 				in.op, in.peer = opTake, int32(o.Peer)
 			}
-			c.emit(&in)
 		}
 	}
 }
@@ -218,48 +235,48 @@ const worthPinning = 1 << 10
 
 // emitPush starts a send through a ring. pinned says whether the source of the latest one is on the bulletin, before and after.
 func (c *compiler) emitPush(o *operation, pinned bool) bool {
-	m, p := c.x.mesh, o.push
-	in := instruction{op: opPush, n: c.bytes(o), a: c.operand(o.A), link: c.link(o), push: p}
-	switch p.link, p.lend = in.link, lendNot; {
+	m, p, n, src := c.x.mesh, o.push, c.bytes(o), c.operand(o.A)
+	switch p.link, p.lend = c.link(o), lendNot; {
 	case o.contested:
 		// It cannot be lent: the peer may be waiting to overwrite its own loan.
-		p.spill = c.setAside(roundUp(in.n))
-	case in.n <= shm.Inline:
-	case o.A.Place != form.Tmp && c.Shared[o.A.Place] && in.n >= c.Mapped:
+		p.spill = c.setAside(roundUp(n))
+	case n <= shm.Inline:
+	case o.A.Place != form.Tmp && c.Shared[o.A.Place] && n >= c.Mapped:
 		p.lend = lendRegion
-	case in.n >= c.Direct && (m.InProcess || m.Readable):
+	case n >= c.Direct && (m.InProcess || m.Readable):
 		p.lend = lendAddress
-	case c.Open && m.Readable && in.n >= way.LeastLent:
+	case c.Open && m.Readable && n >= way.LeastLent:
 		p.lend = lendIfHinted
 	}
 	if !o.repeats {
 		copied := p.lend == lendNot || p.lend == lendIfHinted
-		if pinned = o.repeated && copied && in.n >= worthPinning && in.n <= c.x.bulletin.Sheet(); pinned {
-			c.emit(&instruction{op: opPin, n: in.n, a: in.a, push: p})
+		if pinned = o.repeated && copied && n >= worthPinning && n <= c.x.bulletin.Sheet(); pinned {
+			in := c.emit(opPin, n)
+			in.a, in.push = src, p
 		}
 	}
-	in.pinned = pinned
-	c.emit(&in)
+	in := c.emit(opPush, n)
+	in.a, in.link, in.push, in.pinned = src, p.link, p, pinned
 	return pinned
 }
 
-func (c *compiler) emitPull(in *instruction, o *operation) {
+func (c *compiler) emitPull(o *operation) {
 	// Pieces are powers of two from 64 bytes up, and would cut other elements in two.
-	if in.reduces && in.n > shm.Inline && 64%c.ElemBytes != 0 {
-		whole := c.stage(in.n)
-		c.emit(&instruction{op: opPull, n: in.n, dst: whole, link: c.link(o)})
-		c.finishReceive(in, whole)
+	if n := o.Len() * c.ElemBytes; o.Reduces() && n > shm.Inline && 64%c.ElemBytes != 0 {
+		in := c.emit(opPull, n)
+		in.dst, in.link = c.stage(n), c.link(o)
+		c.finishReceive(o, in.dst)
 		return
 	}
+	in := c.emitLocal(o)
 	in.op, in.link, in.push = opPull, c.link(o), o.forward
-	c.emit(in)
 }
 
 // finishReceive completes a receive whose message has arrived somewhere.
-func (c *compiler) finishReceive(in *instruction, message operand) {
-	switch {
+func (c *compiler) finishReceive(o *operation, message operand) {
+	switch in := c.emitLocal(o); {
 	case !in.reduces && (message == in.dst || in.n == 0):
-		return
+		c.program.code = c.program.code[:len(c.program.code)-1]
 	case !in.reduces:
 		in.a = message
 	case in.peerFirst:
@@ -267,5 +284,4 @@ func (c *compiler) finishReceive(in *instruction, message operand) {
 	default:
 		in.b = message
 	}
-	c.emit(in)
 }

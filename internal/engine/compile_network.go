@@ -32,7 +32,7 @@ func (c *compiler) emitBatch(st *step) bool {
 	for i := range st.operations {
 		if o := &st.operations[i]; o.route == byNetwork && o.Kind == form.Send && !o.skipped() {
 			if n, from, at := c.bytes(o), c.operand(o.A), b.messages[o.number].At; at != from {
-				c.emit(&instruction{op: opLocal, n: n, dst: at, a: from})
+				c.emitCopy(at, from, n)
 			}
 		}
 	}
@@ -58,5 +58,6 @@ func (c *compiler) message(o *operation, st *step) transport.Message {
 }
 
 func (c *compiler) emitTransfer(op opcode, b *batch, message int) {
-	c.emit(&instruction{op: op, n: b.bytes, batch: b, message: int32(message)})
+	in := c.emit(op, b.bytes)
+	in.batch, in.message = b, int32(message)
 }

@@ -230,7 +230,7 @@ func (x *Executor) move(in *instruction, dst, src unsafe.Pointer, n int) {
 	switch {
 	case n <= 64:
 		copy(unsafe.Slice((*byte)(dst), n), unsafe.Slice((*byte)(src), n))
-	case in.stream && x.Call.Way&way.StreamOut != 0:
+	case x.Call.Way&way.StreamOut != 0 && in.isFinal():
 		kernel.Stream(dst, src, n)
 	default:
 		kernel.Copy(dst, src, n)

@@ -8,7 +8,6 @@ import "encoding/binary"
 const (
 	reducesFlag = 1 << (iota + 5)
 	peerFirstFlag
-	streamFlag
 	opcodeMask = reducesFlag - 1
 )
 
@@ -30,7 +29,7 @@ func (in *instruction) pack(code []byte, before *numbers) []byte {
 		}
 		return 0
 	}
-	code = append(code, byte(in.op)|flag(in.reduces, reducesFlag)|flag(in.peerFirst, peerFirstFlag)|flag(in.stream, streamFlag))
+	code = append(code, byte(in.op)|flag(in.reduces, reducesFlag)|flag(in.peerFirst, peerFirstFlag))
 	if in.op == opOffer {
 		before = new(numbers)
 	}
@@ -48,7 +47,7 @@ func (in *instruction) pack(code []byte, before *numbers) []byte {
 func (in *instruction) unpack(code []byte, at int, before *numbers) int {
 	head := code[at]
 	at++
-	in.op, in.reduces, in.peerFirst, in.stream = opcode(head&opcodeMask), head&reducesFlag != 0, head&peerFirstFlag != 0, head&streamFlag != 0
+	in.op, in.reduces, in.peerFirst = opcode(head&opcodeMask), head&reducesFlag != 0, head&peerFirstFlag != 0
 	if in.op == opOffer {
 		before = new(numbers)
 	}

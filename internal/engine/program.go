@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/kernel"
+	"github.com/tutti-hpc/tutti/internal/plan/form"
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 )
@@ -60,7 +61,6 @@ type instruction struct {
 	op        opcode
 	reduces   bool
 	peerFirst bool
-	stream    bool // the destination is output that the call need not read again
 	pinned    bool // the message may be on the bulletin
 	step      int32
 	message   int32 // of the batch that it waits for, or [transport.All]
@@ -72,6 +72,11 @@ type instruction struct {
 	guards []*push
 	push   *push // of a pull: the one that sends its result on, or nil
 	batch  *batch
+}
+
+// isFinal reports whether the destination is output that the call need not read again.
+func (in *instruction) isFinal() bool {
+	return (!in.reduces || in.push != nil) && in.dst.Buffer == uint8(form.Out)
 }
 
 // A push is the state of a send that could not finish at once.

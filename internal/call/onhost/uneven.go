@@ -71,7 +71,7 @@ func (r *Runner) buildStretchy(s *stretchy, c *call.Call) (weight int, err error
 }
 
 func (r *Runner) bind(s *stretchy, c *call.Call, shape *record.Call) bool {
-	if !s.plan.Bind(*shape) {
+	if !s.plan.Bind(shape) {
 		return false // the program is still that of s.bound
 	}
 	if r.last == &s.entry {

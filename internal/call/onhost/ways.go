@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/call"
-	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/transport/way"
 	"github.com/tutti-hpc/tutti/plan"
 )
@@ -20,7 +19,7 @@ type trialKey struct {
 
 // chooseWays settles how the messages of an entry that has been compiled may move within the node.
 func (r *Runner) chooseWays(e *entry, c *call.Call) {
-	m, caches := r.mesh, host.LocalCaches()
+	m, caches := r.mesh, r.caches
 	w := way.Call{Message: e.Rest.Longest, Buffers: c.DstBytes() + c.SrcBytes(), Seats: len(m.Seating)}
 	if c.Overlaps() {
 		w.Buffers = c.Bytes()

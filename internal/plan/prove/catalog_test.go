@@ -76,7 +76,7 @@ func TestElasticPlansFollowAnyCounts(t *testing.T) {
 						continue
 					}
 					e := record.NewElastic(alg, call)
-					if tried++; e != nil && e.Bind(call) {
+					if tried++; e != nil && e.Bind(&call) {
 						plans[rank], bound = withoutEmpty(e.Plan, record.NewElastic(alg, call).Plan), bound+1
 					}
 				}

@@ -47,12 +47,12 @@ func NewElastic(alg *plan.Algorithm, call Call) *Elastic {
 		return nil
 	}
 	e := &Elastic{Plan: p}
-	if e.begin(first); !e.trace() {
+	if e.begin(&first); !e.trace() {
 		return nil
 	}
 	// Other counts expose two sums that were equal by chance.
 	other, err := Plan(alg, second)
-	if err != nil || !e.Bind(second) || other.Tmp != p.Tmp || !slices.EqualFunc(other.Steps, p.Steps, slices.Equal) {
+	if err != nil || !e.Bind(&second) || other.Tmp != p.Tmp || !slices.EqualFunc(other.Steps, p.Steps, slices.Equal) {
 		return nil
 	}
 	return e
@@ -80,41 +80,45 @@ func (c Call) withProbes(random *rand.Rand) Call {
 }
 
 // begin sets the values that are given.
-func (e *Elastic) begin(call Call) {
+func (e *Elastic) begin(call *Call) {
+	count := call.Count
 	if call.OutCounts != nil {
-		call.Count = call.OutCounts[call.Rank]
+		count = call.OutCounts[call.Rank]
 	} else if call.InCounts != nil {
-		call.Count = call.InCounts[call.Rank]
+		count = call.InCounts[call.Rank]
 	}
-	e.values = append(e.values[:0], 0, call.Count)
+	values := append(e.values[:0], 0, count)
 	for _, counts := range [...][]int{call.OutCounts, call.InCounts} {
 		edge := 0
 		for _, n := range counts {
 			edge += n
-			e.values = append(e.values, edge)
+			values = append(values, edge)
 		}
 	}
+	e.values = values
 }
 
 // Bind gives the plan the counts of a valid call. It allocates nothing. If the plan's
 // ranges would overlap in another way than they did, it returns false and leaves the plan as it was.
-func (e *Elastic) Bind(call Call) bool {
+func (e *Elastic) Bind(call *Call) bool {
 	if call.InPlace && call.Collective == plan.Alltoall && !slices.Equal(call.OutCounts, call.InCounts) {
 		return false
 	}
 	e.begin(call)
+	values := e.values
 	for _, s := range e.sums {
-		e.values = append(e.values, e.values[s.a]+s.sign*e.values[s.b])
+		values = append(values, values[s.a]+s.sign*values[s.b])
 	}
+	e.values = values
 	for _, ends := range e.ends {
 		for i := 1; i < len(ends); i++ {
-			if e.values[ends[i]] < e.values[ends[i-1]] {
+			if values[ends[i]] < values[ends[i-1]] {
 				return false
 			}
 		}
 	}
 	for _, f := range e.fields {
-		*f.at = e.values[f.value]
+		*f.at = values[f.value]
 	}
 	return true
 }

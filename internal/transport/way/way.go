@@ -44,7 +44,7 @@ type Call struct {
 
 // Usual returns the way of a call that is not tried. Output that would only flush the last cache is streamed.
 func (c Call) Usual(caches host.Caches) Way {
-	if c.Buffers >= caches.Share(c.Seats) {
+	if c.Buffers >= caches.Own && c.Buffers >= caches.Share(c.Seats) {
 		return StreamOut
 	}
 	return 0
