@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/call/onhost"
+	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/mail"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
@@ -63,7 +64,8 @@ func (p *Process) New(b Blueprint) *Comm {
 	c := &Comm{state: idle, proc: p, careful: p.Check, policy: b.Policy, line: b.Line, segment: b.segment}
 	c.policy.Chores = p.chores
 	c.mesh = &mesh.Mesh{
-		ID: b.ID, Ancestors: b.ancestors, Rank: slices.Index(b.Members, p.Rank), Peers: r.peers, Seating: r.seating,
+		Caches: host.LocalCaches(),
+		ID:     b.ID, Ancestors: b.ancestors, Rank: slices.Index(b.Members, p.Rank), Peers: r.peers, Seating: r.seating,
 		Board: b.board, Regions: &p.Regions, InProcess: p.Local != nil, Readable: p.Readable,
 		Alone: p.alone, Spread: p.spread, Policy: &c.policy, Stopped: p.Stopped,
 	}

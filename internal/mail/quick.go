@@ -3,7 +3,6 @@ package mail
 import (
 	"math/bits"
 
-	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/kernel"
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/way"
@@ -80,7 +79,7 @@ func (b *Box) trial(send, receive *Message) (usual way.Way, t *way.Trial) {
 		return 0, nil
 	}
 	c := way.Call{Message: send.Bytes, Buffers: send.Bytes + receive.Bytes, Seats: len(m.Seating), Lendable: m.Readable, Mutual: receive.Peer != Absent}
-	if usual = c.Usual(host.LocalCaches()); m.Policy.Crowded {
+	if usual = c.Usual(m.Caches); m.Policy.Crowded {
 		return usual, nil
 	}
 	class := 2 * bits.Len(uint(c.Message))
@@ -91,7 +90,7 @@ func (b *Box) trial(send, receive *Message) (usual way.Way, t *way.Trial) {
 		b.trials = append(b.trials, make([]*way.Trial, class+1-len(b.trials))...)
 	}
 	if b.trials[class] == nil {
-		b.trials[class] = c.Trial(host.LocalCaches())
+		b.trials[class] = c.Trial(m.Caches)
 	}
 	return usual, b.trials[class]
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/call"
 	"github.com/tutti-hpc/tutti/internal/engine"
-	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/job/topology"
 	"github.com/tutti-hpc/tutti/internal/trace"
 	"github.com/tutti-hpc/tutti/internal/transport"
@@ -41,7 +40,6 @@ type Runner struct {
 
 	stretchy call.Cache[stretchy]
 	trials   map[trialKey]*way.Trial
-	caches   host.Caches
 	tape     trace.Tape
 	scratch  []line   // for the widened terms of averages
 	ballot   *entry   // of [Runner.AnyRank]
@@ -50,7 +48,7 @@ type Runner struct {
 
 // Init ties r to its mesh.
 func (r *Runner) Init(m *mesh.Mesh, cfg Config) {
-	r.mesh, r.Config, r.cache.Limit, r.caches = m, cfg, cfg.CacheBytes, host.LocalCaches()
+	r.mesh, r.Config, r.cache.Limit = m, cfg, cfg.CacheBytes
 	r.exec.Init(m)
 }
 

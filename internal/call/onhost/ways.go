@@ -19,7 +19,7 @@ type trialKey struct {
 
 // chooseWays settles how the messages of an entry that has been compiled may move within the node.
 func (r *Runner) chooseWays(e *entry, c *call.Call) {
-	m, caches := r.mesh, r.caches
+	m := r.mesh
 	w := way.Call{Message: e.Rest.Longest, Buffers: c.DstBytes() + c.SrcBytes(), Seats: len(m.Seating)}
 	if c.Overlaps() {
 		w.Buffers = c.Bytes()
@@ -29,7 +29,7 @@ func (r *Runner) chooseWays(e *entry, c *call.Call) {
 	}
 	e.usual, e.trial = 0, nil
 	if !e.Widened { // whose output is scratch, which is read again at once
-		e.usual = w.Usual(caches)
+		e.usual = w.Usual(m.Caches)
 	}
 	// The times of ranks that take turns on a core tell nothing.
 	if w.Message < way.LeastStreamed || r.Layout.Crowded || e.Widened {
@@ -42,7 +42,7 @@ func (r *Runner) chooseWays(e *entry, c *call.Call) {
 		if r.trials == nil {
 			r.trials = map[trialKey]*way.Trial{}
 		}
-		e.trial = w.Trial(caches)
+		e.trial = w.Trial(m.Caches)
 		r.trials[key] = e.trial
 	}
 }

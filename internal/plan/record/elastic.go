@@ -87,7 +87,8 @@ func (e *Elastic) begin(call *Call) {
 	} else if call.InCounts != nil {
 		count = call.InCounts[call.Rank]
 	}
-	values := append(e.values[:0], 0, count)
+	values := e.values[:0]
+	values = append(values, 0, count)
 	for _, counts := range [...][]int{call.OutCounts, call.InCounts} {
 		edge := 0
 		for _, n := range counts {

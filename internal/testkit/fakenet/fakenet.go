@@ -12,6 +12,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/transport/mesh"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
@@ -81,7 +82,8 @@ func (j *job) meshes() (all []*mesh.Mesh) {
 	boards := map[int]*shm.Board{}
 	for id, node := range j.Nodes {
 		m := &mesh.Mesh{
-			ID: 1, Rank: id, Regions: new(shm.Regions), InProcess: true, Readable: true, Net: j.ranks[id], Stopped: new(atomic.Pointer[error]),
+			Caches: host.LocalCaches(),
+			ID:     1, Rank: id, Regions: new(shm.Regions), InProcess: true, Readable: true, Net: j.ranks[id], Stopped: new(atomic.Pointer[error]),
 			Policy: &stall.Policy{Crowded: true, Timeout: j.Timeout, Chores: func(time.Duration) bool { return false }},
 			Alone:  func() bool { return true }, Spread: func(time.Time) {},
 		}

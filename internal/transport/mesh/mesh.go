@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/host"
 	"github.com/tutti-hpc/tutti/internal/transport"
 	"github.com/tutti-hpc/tutti/internal/transport/shm"
 	"github.com/tutti-hpc/tutti/internal/transport/stall"
@@ -36,6 +37,7 @@ type Mesh struct {
 	// InProcess says that the peers are goroutines, and Readable that their
 	// memory can be read through the kernel.
 	InProcess, Readable bool
+	Caches              host.Caches // of the node
 
 	Net transport.Network // nil among goroutines
 
