@@ -67,6 +67,9 @@ func (c Call) Trial(caches host.Caches) *Trial {
 	if add(usual|StreamRing, 1.15); large && usual == 0 {
 		add(StreamOut, 1.2)
 	}
+	if usual == StreamOut && c.Buffers < 2*caches.Share(c.Seats) { // much of the output may still stay in the cache
+		add(0, 1)
+	}
 	if c.Lendable && c.Message >= LeastLent {
 		add(usual|Lend, 1.03)
 	}

@@ -46,3 +46,11 @@ func TestOutputIsStreamedOnceItOutgrowsTheRanksShareOfTheCache(t *testing.T) {
 		assert.Equal(t, StreamOut, Call{Buffers: least, Seats: seats}.Usual(server))
 	}
 }
+
+
+func TestOutputThatJustOutgrowsTheCacheIsAlsoTriedThroughIt(t *testing.T) {
+	call, times := Call{Message: 1 << 20, Buffers: 32 << 20, Seats: 2, Mutual: true}, map[Way]time.Duration{0: 80, StreamOut: 100}
+	require.Greater(t, run(call.Trial(server), 1000, times)[0], 900)
+	call.Buffers *= 2
+	require.Zero(t, run(call.Trial(server), 1000, times)[0])
+}
