@@ -14,14 +14,15 @@ import (
 // one load while it is not armed. There is no fence between that store and that load, so a ring could be missed in
 // the moment of arming. The sleeper therefore yields its core before its last poll, and never sleeps for long.
 type Bell struct {
-	armed *uint32
+	// state is odd while the bell is armed, and grows at each ring. So a sleeper notices a ring even if another has armed it again.
+	state *uint32
 	// chime is what goroutines sleep on, since a futex would take a thread for each. It is nil between processes.
 	chime chan struct{}
 }
 
 // Bell returns that of a seat.
 func (b *Board) Bell(seat int) Bell {
-	bell := Bell{armed: (*uint32)(unsafe.Pointer(&b.seat(seat)[bellWord]))}
+	bell := Bell{state: (*uint32)(unsafe.Pointer(&b.seat(seat)[bellWord]))}
 	if b.chimes != nil {
 		bell.chime = b.chimes[seat]
 	}
@@ -30,17 +31,17 @@ func (b *Board) Bell(seat int) Bell {
 
 // Ring wakes whoever sleeps on the bell.
 func (b *Bell) Ring() {
-	if atomic.LoadUint32(b.armed) != 0 {
+	if atomic.LoadUint32(b.state)&1 != 0 {
 		b.wake()
 	}
 }
 
 func (b *Bell) wake() {
-	if atomic.SwapUint32(b.armed, 0) == 0 {
+	if state := atomic.LoadUint32(b.state); state&1 == 0 || !atomic.CompareAndSwapUint32(b.state, state, state+1) {
 		return
 	}
 	if b.chime == nil {
-		host.Wake(b.armed)
+		host.Wake(b.state)
 		return
 	}
 	b.sound()
@@ -53,16 +54,16 @@ func (b *Bell) sound() {
 	}
 }
 
-// Arm asks the peers to ring, and reports whether they had been asked already, and have not rung since.
-func (b *Bell) Arm() (already bool) { return atomic.SwapUint32(b.armed, 1) != 0 }
+// Arm asks the peers to ring, and returns a ticket, which is never 0. It stays the same until they ring.
+func (b *Bell) Arm() (ticket uint32) { return atomic.OrUint32(b.state, 1) | 1 }
 
-// Sleep returns once the bell is not armed, or after the given time.
-func (b *Bell) Sleep(limit time.Duration) {
+// Sleep returns once the bell has rung since the ticket was given, or after the given time.
+func (b *Bell) Sleep(ticket uint32, limit time.Duration) {
 	if b.chime == nil {
-		host.SleepWhile(b.armed, 1, limit)
+		host.SleepWhile(b.state, ticket, limit)
 		return
 	}
-	for timeout := time.After(limit); atomic.LoadUint32(b.armed) != 0; {
+	for timeout := time.After(limit); atomic.LoadUint32(b.state) == ticket; {
 		select {
 		case <-b.chime:
 		case <-timeout:

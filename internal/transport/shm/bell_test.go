@@ -16,15 +16,17 @@ func TestMessagesAndReceiptsWakeEverySleeper(t *testing.T) {
 		w, r := b.Writer(Mail, 0, 1), b.Reader(Mail, 0, 1)
 		for seat, act := range []func(){1: func() { w.PutInline(0, nil, 0) }, 0: r.Release} {
 			bell := b.Bell(seat)
-			require.False(t, bell.Arm(), name)
-			require.True(t, bell.Arm(), name)
+			ticket := bell.Arm()
+			require.Equal(t, ticket, bell.Arm(), name)
 			var sleepers sync.WaitGroup
 			for range 3 {
-				sleepers.Go(func() { bell.Sleep(time.Hour) })
+				sleepers.Go(func() { bell.Sleep(ticket, time.Hour) })
 			}
 			time.Sleep(5 * time.Millisecond)
 			act()
 			sleepers.Wait()
+			require.NotEqual(t, ticket, bell.Arm(), name)
+			bell.Sleep(ticket, time.Hour) // a late sleeper, after another has armed the bell again
 		}
 	}
 }

@@ -73,8 +73,8 @@ type Wait struct {
 
 // Bell is [shm.Bell].
 type Bell interface {
-	Arm() (already bool)
-	Sleep(limit time.Duration)
+	Arm() (ticket uint32)
+	Sleep(ticket uint32, limit time.Duration)
 }
 
 // Waiter paces one polling loop. Its owner calls Idle after each poll that
@@ -95,6 +95,7 @@ type Waiter struct {
 	skipped    int       // of the spins
 	began      time.Time // the wait itself last saw progress
 	since      time.Time // the rank last saw any
+	ticket     uint32    // of the bell
 	complained bool
 	counted    bool // in yielding
 	watched    *entry
@@ -264,9 +265,13 @@ func (w *Waiter) sleep(waited time.Duration) {
 		limit = min(waited/64, longestUnrung)
 	}
 	switch {
-	case w.Bell != nil && !w.Bell.Arm(): // the owner polls once more
 	case w.Bell != nil:
-		w.Bell.Sleep(limit)
+		// With a new ticket the owner polls once more.
+		if ticket := w.Bell.Arm(); ticket != w.ticket {
+			w.ticket = ticket
+		} else {
+			w.Bell.Sleep(ticket, limit)
+		}
 	case w.Policy.Watch != nil:
 		time.Sleep(limit)
 	default:

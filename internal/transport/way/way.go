@@ -53,7 +53,7 @@ func (c Call) Usual(caches host.Caches) Way {
 // Trial returns one for a call whose message has at least [LeastStreamed] bytes.
 func (c Call) Trial(caches host.Caches) *Trial {
 	usual := c.Usual(caches)
-	t := &Trial{best: usual, lap: 3, longest: min(max(1<<30/c.Buffers, 1<<9), 1<<15), options: []option{{way: usual, handicap: 1}}}
+	t := &Trial{best: usual, lap: 3, longest: min(max(1<<30/max(c.Buffers, c.Message), 1<<9), 1<<15), options: []option{{way: usual, handicap: 1}}}
 	add := func(w Way, handicap float32) { t.options = append(t.options, option{way: w, handicap: handicap}) }
 	large := c.Buffers > caches.Own
 	if large {

@@ -47,10 +47,13 @@ func TestOutputIsStreamedOnceItOutgrowsTheRanksShareOfTheCache(t *testing.T) {
 	}
 }
 
-
 func TestOutputThatJustOutgrowsTheCacheIsAlsoTriedThroughIt(t *testing.T) {
 	call, times := Call{Message: 1 << 20, Buffers: 32 << 20, Seats: 2, Mutual: true}, map[Way]time.Duration{0: 80, StreamOut: 100}
 	require.Greater(t, run(call.Trial(server), 1000, times)[0], 900)
 	call.Buffers *= 2
 	require.Zero(t, run(call.Trial(server), 1000, times)[0])
+}
+
+func TestCallThatSendsOnlyScratchHasATrial(t *testing.T) {
+	require.Greater(t, run(Call{Message: 4096, Seats: 2, Mutual: true}.Trial(server), 1000, nil)[0], 900)
 }
