@@ -122,7 +122,7 @@ func (c *compiler) setAside(bytes int) operand {
 }
 
 // emit adds an instruction, for the caller to fill in before it adds the next. To build one elsewhere
-// and copy it would be a fifth of the time of a short call whose counts change.
+// and copy it would slow a short call whose counts change.
 func (c *compiler) emit(op opcode, n int) *instruction {
 	p := c.program
 	if c.x.desk != nil {
